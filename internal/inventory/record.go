@@ -1,0 +1,94 @@
+// Package inventory stores what a stack has applied to a cluster, in that cluster, and holds the stack's lock.
+package inventory
+
+import "github.com/stowage-ci/stowage/internal/object"
+
+// FormatVersion is the version of the stored record.
+const FormatVersion = 1
+
+// Record is everything that a stack owns in one cluster. It holds no value of any object.
+type Record struct {
+	FormatVersion int     `json:"formatVersion"`
+	Run           Run     `json:"run"`
+	Units         []Unit  `json:"units"`
+	Objects       []Entry `json:"objects"`
+}
+
+// Run identifies the workflow run that last wrote the record. It is empty for a run outside GitHub.
+type Run struct {
+	Repository   string `json:"repository,omitempty"`
+	RepositoryID string `json:"repositoryID,omitempty"`
+	// ID rises with each new workflow run, and stays the same on a re-run.
+	ID      int64  `json:"id,omitempty"`
+	Attempt int    `json:"attempt,omitempty"`
+	Commit  string `json:"commit,omitempty"`
+	URL     string `json:"url,omitempty"`
+}
+
+// Unit is one unit as it was last applied.
+type Unit struct {
+	Name string `json:"name"`
+	// Needs are kept so that removal can run in reverse order after the unit has left the stack file.
+	Needs []string `json:"needs,omitempty"`
+	// Inputs is a keyed digest of all that the unit was rendered from. It is empty until an apply of it has succeeded.
+	Inputs  string   `json:"inputs,omitempty"`
+	Release *Release `json:"release,omitempty"`
+}
+
+// Release is a unit's Helm release, with what its render asked of the cluster.
+type Release struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	Chart     string `json:"chart,omitempty"`
+	Version   string `json:"version,omitempty"`
+	Revision  int    `json:"revision,omitempty"`
+	// ResourceVersion is that of the revision's Secret, which shows whether Helm has touched it since.
+	ResourceVersion string `json:"resourceVersion,omitempty"`
+	// Asked holds the answers that .Capabilities.APIVersions gave.
+	Asked   map[string]bool `json:"asked,omitempty"`
+	Lookups []Lookup        `json:"lookups,omitempty"`
+}
+
+// Lookup is one call of a chart's lookup function, with a keyed digest of its answer.
+type Lookup struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name,omitempty"`
+	Answer     string `json:"answer,omitempty"`
+}
+
+// Entry is one object.
+type Entry struct {
+	object.ID
+	Version string `json:"version"`
+	Unit    string `json:"unit"`
+	// Shown is the identity with its secret parts hidden, where it has any.
+	Shown *object.ID `json:"shown,omitempty"`
+	// UID is empty from the moment that the run means to create the object until it has recorded doing so.
+	UID string `json:"uid,omitempty"`
+	// Request is a keyed digest of what was applied.
+	Request string `json:"request,omitempty"`
+	// State is a digest of the metadata that proves the live object untouched since.
+	State string `json:"state,omitempty"`
+	// ReadyAt is the resourceVersion at which the object was seen ready.
+	ReadyAt string `json:"readyAt,omitempty"`
+	// Masks keep the old value of a field hidden once it is no longer an input.
+	Masks []object.Mask `json:"masks,omitempty"`
+	Role  Role          `json:"role,omitempty"`
+	// Kept says that the stack no longer wants the object, which is protected.
+	Kept bool `json:"kept,omitempty"`
+}
+
+// Role says how an object came to be in the stack, where it is not an ordinary object of its unit.
+type Role string
+
+// The roles.
+const (
+	// Hook is what a Helm hook left behind. It goes when its unit does.
+	Hook Role = "hook"
+	// Implied is a Namespace that was created because a unit needed it.
+	Implied Role = "implied"
+	// ChartCRD comes from a chart's crds folder, and so is not in the release's manifest.
+	ChartCRD Role = "crds"
+)

@@ -1,0 +1,13 @@
+package result
+
+// Event is a change of state during a run, already redacted.
+type Event struct {
+	Cluster string
+	// Unit and Object are empty for an event about the whole cluster or unit.
+	Unit   string
+	Object string
+	// Message is the new state in a few words, such as "created" or "1 of 3 replicas updated".
+	Message string
+	// Waiting says that the run now waits on this subject. Its next event without Waiting ends the wait.
+	Waiting bool
+}

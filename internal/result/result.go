@@ -1,0 +1,189 @@
+// Package result is what a run found and did. Everything in it has been redacted, so any of it may be printed.
+package result
+
+import "github.com/stowage-ci/stowage/internal/diag"
+
+// FormatVersion is the version of the JSON form, which is also the saved plan.
+const FormatVersion = 1
+
+// Result is one run of one command.
+type Result struct {
+	FormatVersion int    `json:"formatVersion"`
+	Stack         string `json:"stack"`
+	Command       string `json:"command"`
+	// Changed says that a preview has something to do, that an apply or destroy did something, or that status saw drift.
+	Changed bool    `json:"changed"`
+	Failed  bool    `json:"failed"`
+	Seconds float64 `json:"seconds"`
+	// Outputs are the stack's outputs without the secret ones. An unknown one reads (known after apply: ...).
+	Outputs map[string]string `json:"outputs"`
+	// OutputSources holds what a comment shows in place of each output that derives from a step's output.
+	OutputSources map[string]string `json:"outputSources,omitempty"`
+	// AllClusters names every cluster of the stack in order, so that merged results can tell which are missing.
+	AllClusters []string `json:"allClusters,omitempty"`
+	// OnlyClusters and OnlyUnits are the limits that the run was given.
+	OnlyClusters []string  `json:"onlyClusters,omitempty"`
+	OnlyUnits    []string  `json:"onlyUnits,omitempty"`
+	Clusters     []Cluster `json:"clusters"`
+	// Errors are all the problems of the run, the first cause first.
+	Errors   []*diag.Error `json:"errors,omitempty"`
+	Warnings []*diag.Error `json:"warnings,omitempty"`
+}
+
+// Status is where a cluster, unit, object or hook stands.
+type Status string
+
+// The statuses.
+const (
+	// Planned is the status of whatever a preview could work out.
+	Planned Status = "planned"
+	// Done means applied and ready, or deleted and gone.
+	Done   Status = "done"
+	Failed Status = "failed"
+	// HeldBack means not started, because something that it needs failed or the run was interrupted.
+	HeldBack Status = "held back"
+	// Deferred means that a unit cannot be rendered until a value is known.
+	Deferred Status = "deferred"
+	// Undone means put back as the run found it.
+	Undone Status = "undone"
+	// Missing means that no result file covers the cluster.
+	Missing Status = "missing"
+	// Healthy and Unhealthy are what the status command finds.
+	Healthy   Status = "healthy"
+	Unhealthy Status = "unhealthy"
+)
+
+// Cluster is the run on one cluster.
+type Cluster struct {
+	Name string `json:"name"`
+	// Identity is the context and server that were used, or why there was none.
+	Identity string   `json:"identity,omitempty"`
+	Status   Status   `json:"status"`
+	Reason   string   `json:"reason,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
+	Seconds  float64  `json:"seconds,omitempty"`
+	// SealKey names where in the cluster the key of the objects' seals comes from.
+	SealKey string `json:"sealKey,omitempty"`
+	// Units are in apply order, with the removed ones last.
+	Units []Unit `json:"units"`
+}
+
+// Check is how a unit's objects were checked. A unit gets the weakest check of any of its objects.
+type Check string
+
+// The checks, strongest first.
+const (
+	// Unchanged means that the live objects match the record of the last apply.
+	Unchanged Check = "unchanged since last apply"
+	DryRun    Check = "server dry run"
+	Schema    Check = "local diff, schema"
+	Rendered  Check = "local diff, render only"
+)
+
+// Unit is one unit on one cluster.
+type Unit struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	// Reason says why the unit is deferred or held back, or why its check was local.
+	Reason string `json:"reason,omitempty"`
+	Check  Check  `json:"check,omitempty"`
+	// Provisional means rendered with stand-ins for the values in WaitsOn.
+	Provisional bool     `json:"provisional,omitempty"`
+	WaitsOn     []string `json:"waitsOn,omitempty"`
+	// Removed means that the unit has left the stack, or this cluster.
+	Removed bool     `json:"removed,omitempty"`
+	Release *Release `json:"release,omitempty"`
+	Hooks   []Hook   `json:"hooks,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+	Seconds float64  `json:"seconds,omitempty"`
+	Objects []Object `json:"objects"`
+}
+
+// Release is a unit's Helm release.
+type Release struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	Chart     string `json:"chart"`
+	// From and To are chart versions. From is empty on an install, and To on an uninstall.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Action is Create, Update, Delete or None. A release can change while none of its objects does.
+	Action   Action `json:"action"`
+	Revision int    `json:"revision,omitempty"`
+	// Notes is the chart's NOTES.txt.
+	Notes string `json:"notes,omitempty"`
+	Seal  *Seal  `json:"seal,omitempty"`
+}
+
+// Hook is a Helm hook that will run, or ran, in the order of running.
+type Hook struct {
+	Event  string `json:"event"`
+	Title  string `json:"title"`
+	Weight int    `json:"weight"`
+	Status Status `json:"status"`
+	Seal   *Seal  `json:"seal,omitempty"`
+}
+
+// Action is what happens to an object.
+type Action string
+
+// The actions.
+const (
+	Create  Action = "create"
+	Update  Action = "update"
+	Replace Action = "replace"
+	Delete  Action = "delete"
+	// Keep means no longer wanted, but protected.
+	Keep Action = "keep"
+	None Action = "none"
+)
+
+// Object is one object.
+type Object struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace"`
+	Name       string `json:"name"`
+	// Title names the object for people. In a comment's result it holds no step output, as Namespace and Name may.
+	Title  string `json:"title"`
+	Action Action `json:"action"`
+	Status Status `json:"status,omitempty"`
+	// MayChange goes with the action None: only a value that is not known yet could change the object.
+	MayChange bool `json:"mayChange,omitempty"`
+	// Reason explains a replacement, deletion, keep, adoption, move or health.
+	Reason string `json:"reason,omitempty"`
+	// AllowDelete is the selector that would let a kept object be deleted.
+	AllowDelete string `json:"allowDelete,omitempty"`
+	// Diff is the hunks of a unified diff of the YAML, with no file header. Lines start with +, -, a space or @@.
+	Diff string `json:"diff,omitempty"`
+	// Churn says that only version labels and checksum annotations change.
+	Churn  bool    `json:"churn,omitempty"`
+	Images []Image `json:"images,omitempty"`
+	// Drift lists the fields that someone else changed, and that this run sets back.
+	Drift []Drift `json:"drift,omitempty"`
+	// DriftOnly says that the stack's own version of the object is the same as at the last apply.
+	DriftOnly bool  `json:"driftOnly,omitempty"`
+	Seal      *Seal `json:"seal,omitempty"`
+}
+
+// Image is a container whose image moves.
+type Image struct {
+	Container string `json:"container"`
+	From      string `json:"from"`
+	To        string `json:"to"`
+}
+
+// Drift is one field that another manager set.
+type Drift struct {
+	Field   string `json:"field"`
+	Manager string `json:"manager"`
+}
+
+// Seal lets an apply tell whether it would do what a preview showed. Its digests are keyed by a value in the cluster.
+type Seal struct {
+	// Wanted covers what the stack asks for, and Found the live values that it overwrites.
+	Wanted string `json:"wanted,omitempty"`
+	Found  string `json:"found,omitempty"`
+	// Free are the paths that the digests leave out: the unknown and generated fields.
+	Free []string `json:"free,omitempty"`
+}

@@ -1,0 +1,118 @@
+package value
+
+import (
+	"slices"
+	"strings"
+)
+
+// Class is a reason why a value cannot simply be printed.
+type Class uint8
+
+// The classes.
+const (
+	// Secret values are printed nowhere.
+	Secret Class = iota + 1
+	// Awaited values are not known until the apply.
+	Awaited
+	// Step values are outputs of a step or job: logs print them, and comments name them.
+	Step
+)
+
+// Mark says that a value derives from the context path Name.
+type Mark struct {
+	Class Class
+	Name  string
+}
+
+// Marks is a set of marks, in the order first seen.
+type Marks []Mark
+
+// Has reports whether any mark is of the class.
+func (m Marks) Has(class Class) bool {
+	return slices.ContainsFunc(m, func(mark Mark) bool { return mark.Class == class })
+}
+
+// Names lists the names of the marks of one class.
+func (m Marks) Names(class Class) []string {
+	var names []string
+	for _, mark := range m {
+		if mark.Class == class {
+			names = append(names, mark.Name)
+		}
+	}
+	return names
+}
+
+// Union returns the marks of both sets, and changes neither.
+func (m Marks) Union(other Marks) Marks {
+	m = slices.Clip(m)
+	for _, mark := range other {
+		if !slices.Contains(m, mark) {
+			m = append(m, mark)
+		}
+	}
+	return m
+}
+
+// AllMarks returns the marks of v and of everything below it.
+func (v *Value) AllMarks() Marks {
+	var all Marks
+	v.Walk(func(node *Value) { all = all.Union(node.Marks) })
+	return all
+}
+
+// Known reports whether nothing in v waits on the apply.
+func (v *Value) Known() bool { return !v.AllMarks().Has(Awaited) }
+
+// Marked returns a copy of v with the marks added to every scalar. Keys are left alone.
+func (v *Value) Marked(marks Marks) *Value {
+	if len(marks) == 0 {
+		return v
+	}
+	marked := *v
+	switch v.Kind {
+	case List:
+		marked.Items = make([]*Value, len(v.Items))
+		for i, item := range v.Items {
+			marked.Items[i] = item.Marked(marks)
+		}
+	case Map:
+		marked.Entries = make([]Entry, len(v.Entries))
+		for i, e := range v.Entries {
+			marked.Entries[i] = Entry{e.Key, e.Value.Marked(marks)}
+		}
+	default:
+		marked.Marks, marked.Parts = v.Marks.Union(marks), nil
+		for _, part := range v.Parts {
+			marked.Parts = append(marked.Parts, Part{part.Text, part.Marks.Union(marks)})
+		}
+	}
+	return &marked
+}
+
+// Hidden is what stands in place of a secret.
+const Hidden = "(secret)"
+
+// KnownAfterApply is what stands in place of a value that waits on the named paths.
+func KnownAfterApply(names []string) string {
+	return "(known after apply: " + strings.Join(names, ", ") + ")"
+}
+
+// From is what a comment shows in place of the named step outputs.
+func From(names []string) string { return "(from " + strings.Join(names, ", ") + ")" }
+
+// Display returns a scalar's text as a log may show it, with its secret and unknown parts named instead.
+func (v *Value) Display() string {
+	var text strings.Builder
+	for _, part := range v.Pieces() {
+		switch {
+		case part.Marks.Has(Awaited):
+			text.WriteString(KnownAfterApply(part.Marks.Names(Awaited)))
+		case part.Marks.Has(Secret):
+			text.WriteString(Hidden)
+		default:
+			text.WriteString(part.Text)
+		}
+	}
+	return text.String()
+}

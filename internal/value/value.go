@@ -1,0 +1,142 @@
+// Package value is the tree that YAML and expressions evaluate to. A scalar keeps its spelling, and carries marks
+// that say whether it is secret, not yet known, or a step's output.
+package value
+
+import (
+	"strings"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+)
+
+// Kind is a value's type.
+type Kind uint8
+
+// The kinds. A value of kind Unknown has not even a known type; text with an unknown part is a String.
+const (
+	Null Kind = iota
+	Bool
+	Number
+	String
+	List
+	Map
+	Unknown
+)
+
+func (k Kind) String() string {
+	return [...]string{"null", "a boolean", "a number", "text", "a list", "a mapping", "unknown"}[k]
+}
+
+// Value is one node. Values are shared between trees and goroutines, so none is changed once it is built.
+type Value struct {
+	Kind Kind
+	// Loose is set on text that an expression gave, which may take its destination's type.
+	Loose bool
+	// Text is a scalar as it was spelled: a Number may read 1.10 or 0440, and a Bool may read no.
+	Text    string
+	Items   []*Value
+	Entries []Entry
+	// Marks sit on scalars and on Unknown values only. On text with Parts they are the union of the parts' marks.
+	Marks Marks
+	// Parts are set on marked text that was put together from several pieces, and join to Text.
+	Parts []Part
+	File  string
+	Line  int
+}
+
+// Entry is one key of a mapping, in the order written. The key is a scalar, read by its Text.
+type Entry struct {
+	Key, Value *Value
+}
+
+// Part is a piece of text with the marks of its own. An unknown part has no text.
+type Part struct {
+	Text  string
+	Marks Marks
+}
+
+// NewString returns text with no marks.
+func NewString(text string) *Value { return &Value{Kind: String, Text: text} }
+
+// NewMap returns a mapping of the entries.
+func NewMap(entries ...Entry) *Value { return &Value{Kind: Map, Entries: entries} }
+
+// Field returns an entry for NewMap.
+func Field(key string, v *Value) Entry { return Entry{NewString(key), v} }
+
+// NewUnknown returns a value that waits on the named context path, such as steps.infra.outputs.address.
+func NewUnknown(name string) *Value {
+	return &Value{Kind: Unknown, Marks: Marks{{Class: Awaited, Name: name}}}
+}
+
+// Place is where the value was written.
+func (v *Value) Place() diag.Place { return diag.Place{File: v.File, Line: v.Line} }
+
+// Get returns the value of a key, or nil. It may be called on nil.
+func (v *Value) Get(key string) *Value {
+	if v == nil {
+		return nil
+	}
+	for _, e := range v.Entries {
+		if e.Key.Text == key {
+			return e.Value
+		}
+	}
+	return nil
+}
+
+// Pieces returns a scalar's parts, or the whole scalar as one.
+func (v *Value) Pieces() []Part {
+	if v.Parts != nil {
+		return v.Parts
+	}
+	return []Part{{v.Text, v.Marks}}
+}
+
+// Truth is what a Bool's spelling means in YAML 1.1, the dialect of Helm and kubectl.
+func (v *Value) Truth() bool {
+	switch strings.ToLower(v.Text) {
+	case "true", "yes", "y", "on":
+		return true
+	}
+	return false
+}
+
+// Walk calls visit on v and on every key and value below it. It may be called on nil.
+func (v *Value) Walk(visit func(*Value)) {
+	if v == nil {
+		return
+	}
+	visit(v)
+	for _, item := range v.Items {
+		item.Walk(visit)
+	}
+	for _, e := range v.Entries {
+		e.Key.Walk(visit)
+		e.Value.Walk(visit)
+	}
+}
+
+// Merge lays over on top of base as Helm does with values: mappings merge key by key, and anything else, null
+// included, replaces. Either may be nil.
+func Merge(base, over *Value) *Value {
+	if over == nil {
+		return base
+	}
+	if base == nil || base.Kind != Map || over.Kind != Map {
+		return over
+	}
+	merged := *over
+	merged.Entries = append(make([]Entry, 0, len(base.Entries)+len(over.Entries)), base.Entries...)
+	index := make(map[string]int, len(base.Entries))
+	for i, e := range base.Entries {
+		index[e.Key.Text] = i
+	}
+	for _, e := range over.Entries {
+		if i, ok := index[e.Key.Text]; ok {
+			merged.Entries[i] = Entry{e.Key, Merge(merged.Entries[i].Value, e.Value)}
+		} else {
+			merged.Entries = append(merged.Entries, e)
+		}
+	}
+	return &merged
+}
