@@ -1,0 +1,70 @@
+// Package options is the one definition of the command line's flags and the action's inputs.
+package options
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+)
+
+// DefaultFile is the stack file that is read when Options names neither a file nor a source.
+const DefaultFile = "stowage.yaml"
+
+// Options are the settings of one run.
+type Options struct {
+	// File is the stack file. It is empty unless the user named one.
+	File string
+	// Name and one of Manifests, Kustomize and Chart stand in for a stack file.
+	Name, Namespace, Manifests, Kustomize, Chart, Repo, Version string
+
+	// Each of these is a YAML or JSON mapping, or a path. Among Values and among Secrets, later wins.
+	Steps, Needs, Matrix string
+	Values, Secrets      []string
+
+	Unknown, Clusters, Units []string
+
+	// Kubeconfig is a path or the content. Nil means the ambient one; empty is an error, never a fall back.
+	Kubeconfig *string
+	Context    string
+
+	Timeout, LockTimeout time.Duration
+
+	Plan, ResultFile, Output, Dir, CacheDir string
+
+	// Force insists past the guards against another repository's stack and an older run.
+	Force                                               bool
+	Refresh, ShowSecrets, DetailedExitCode, Yes, DryRun bool
+
+	// Results are the files, folders and globs that the report command merges.
+	Results []string
+
+	Comment           bool
+	Token, CommentKey string
+	// PullRequest is zero when the event is to say which one.
+	PullRequest int
+}
+
+// Defaults returns the options of a run that was given none.
+func Defaults() Options {
+	return Options{Timeout: 5 * time.Minute, LockTimeout: 10 * time.Minute, Output: "text", Comment: true}
+}
+
+// Check refuses options that the command could only honour by doing something else than was asked.
+func (o Options) Check(command string) error {
+	if o.DryRun && (command == "apply" || command == "lock") {
+		return diag.New(diag.Place{}, "%s has no dry run", command).
+			WithHint("dry-run is for destroy; the preview command shows what an apply would do")
+	}
+	if o.Plan != "" && command == "destroy" {
+		return diag.New(diag.Place{}, "destroy cannot be held to a plan").WithHint("leave out plan, which is for apply")
+	}
+	formats := []string{"text", "markdown", "json"}
+	if command == "graph" {
+		formats = []string{"text", "mermaid", "markdown"}
+	}
+	if !slices.Contains(formats, o.Output) {
+		return diag.New(diag.Place{}, "%s has no output format %q", command, o.Output).WithHint("use %s", oneOf(formats))
+	}
+	return nil
+}

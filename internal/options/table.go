@@ -1,0 +1,119 @@
+package options
+
+import "slices"
+
+// Ambient is the default of the action's kubeconfig input. The runner passes an input that was left out as empty text,
+// so only a literal default tells it from a secret that is missing.
+const Ambient = "ambient"
+
+// Option is one flag, and the input of the same name.
+type Option struct {
+	Name, Short string
+	// Takes names the kind of value for the help. It is empty for a switch.
+	Takes string
+	Help  string
+	// Default is shown to people. InputDefault is for action.yml, where the runner evaluates it.
+	Default, InputDefault string
+	// Commands are those that the option has an effect on.
+	Commands []string
+	// Common says that every command that reads a stack accepts it, so that a script can pass one set of flags to all.
+	Common bool
+	// FlagOnly says that the action has no such input.
+	FlagOnly bool
+	// Set parses one occurrence. Its errors never quote the text, which may be secret.
+	Set func(text string) error
+}
+
+// Affects reports whether the option has an effect on the command.
+func (o Option) Affects(command string) bool { return slices.Contains(o.Commands, command) }
+
+// Table lists every option, each bound to its field of o.
+func Table(o *Options) []Option {
+	var (
+		offline   = []string{"render", "validate", "graph", "lock"}
+		online    = []string{"preview", "apply", "destroy", "status"}
+		reading   = slices.Concat(online, offline)
+		reporting = slices.Concat(online, []string{"report"})
+		posting   = []string{"preview", "apply", "destroy", "report"}
+		writing   = []string{"apply", "destroy"}
+	)
+	return []Option{
+		{Name: "file", Short: "f", Takes: "path", Default: DefaultFile, Commands: reading, Set: word(&o.File),
+			Help: "The stack file"},
+		{Name: "name", Takes: "name", Commands: reading, Set: word(&o.Name),
+			Help: "With no stack file: the stack's name. Goes with one of manifests, kustomize and chart"},
+		{Name: "namespace", Short: "n", Takes: "name", Commands: reading, Set: word(&o.Namespace),
+			Help: "With no stack file: the namespace, if not the context's"},
+		{Name: "manifests", Takes: "path", Commands: reading, Set: word(&o.Manifests),
+			Help: "With no stack file: a file, folder, glob or URL of manifests"},
+		{Name: "kustomize", Takes: "path", Commands: reading, Set: word(&o.Kustomize),
+			Help: "With no stack file: a Kustomize folder"},
+		{Name: "chart", Takes: "chart", Commands: reading, Set: word(&o.Chart),
+			Help: "With no stack file: a chart's folder, archive or oci:// address, or its name in repo"},
+		{Name: "repo", Takes: "url", Commands: reading, Set: word(&o.Repo),
+			Help: "With no stack file: the chart's repository"},
+		{Name: "version", Takes: "version", Commands: reading, Set: word(&o.Version),
+			Help: "With no stack file: the chart's version"},
+
+		{Name: "steps", Takes: "mapping", Commands: reading, Common: true, Set: verbatim(&o.Steps),
+			Help: "The steps context. In a workflow, pass toJSON(steps)"},
+		{Name: "needs", Takes: "mapping", Commands: reading, Common: true, Set: verbatim(&o.Needs),
+			Help: "The needs context. In a workflow, pass toJSON(needs)"},
+		{Name: "matrix", Takes: "mapping", InputDefault: "${{ toJSON(matrix) }}", Commands: reading, Common: true, Set: verbatim(&o.Matrix),
+			Help: "The matrix context. Each leg of a matrix gets a comment of its own"},
+		{Name: "values", Takes: "mapping", Commands: reading, Common: true, Set: repeated(&o.Values),
+			Help: "Values that win over the stack's and the cluster's. The flag may repeat, and later wins"},
+		{Name: "secrets", Takes: "mapping", Commands: reading, Common: true, Set: repeated(&o.Secrets),
+			Help: "The secrets context, which is never printed. The flag may repeat, and later wins"},
+		{Name: "unknown", Takes: "list", Commands: reading, Common: true, Set: list(&o.Unknown),
+			Help: "Context paths to treat as not known yet, such as steps.infra"},
+
+		{Name: "kubeconfig", Takes: "path", InputDefault: Ambient, Commands: online, Common: true, Set: optional(&o.Kubeconfig),
+			Help: "The default kubeconfig, as a path or its content. Left out, it is KUBECONFIG or ~/.kube/config. An empty value is an error"},
+		{Name: "context", Takes: "name", Commands: online, Common: true, Set: word(&o.Context),
+			Help: "The default context, if not the kubeconfig's current one"},
+		{Name: "cluster", Takes: "list", Commands: reading, Common: true, Set: limit(&o.Clusters),
+			Help: "Limit the run to these clusters"},
+		{Name: "unit", Takes: "list", Commands: reading, Common: true, Set: limit(&o.Units),
+			Help: "Limit the run to these units"},
+		{Name: "timeout", Takes: "duration", Default: "5m", Commands: online, Common: true, Set: duration(&o.Timeout),
+			Help: "How long to wait for a unit that has no timeout of its own"},
+		{Name: "lock-timeout", Takes: "duration", Default: "10m", Commands: writing, Common: true, Set: duration(&o.LockTimeout),
+			Help: "How long to wait for another run of the same stack to finish"},
+		{Name: "cache-dir", Takes: "path", Commands: reading, Set: word(&o.CacheDir),
+			Help: "Where to keep downloaded charts, manifests and bases"},
+
+		{Name: "plan", Takes: "path", Commands: []string{"apply"}, Set: word(&o.Plan),
+			Help: "The result file of a preview. The apply stops if it would do anything else"},
+		{Name: "refresh", Commands: []string{"preview", "apply", "status"}, Common: true, Set: boolean(&o.Refresh),
+			Help: "Dry-run every object, even those that match the record of the last apply"},
+		{Name: "force", Commands: []string{"preview", "apply", "destroy"}, Set: boolean(&o.Force),
+			Help: "Go on although another repository, or a newer run, last applied the stack"},
+		{Name: "dry-run", Commands: []string{"destroy"}, Set: boolean(&o.DryRun),
+			Help: "Only show what destroy would remove"},
+		{Name: "yes", Short: "y", Commands: []string{"destroy"}, Common: true, FlagOnly: true, Set: boolean(&o.Yes),
+			Help: "Do not ask before removing anything"},
+		{Name: "dir", Takes: "path", Commands: []string{"render"}, Set: word(&o.Dir),
+			Help: "Write the rendered objects into this folder"},
+		{Name: "show-secrets", Commands: []string{"render"}, Set: boolean(&o.ShowSecrets),
+			Help: "Render secret values as they are, instead of hiding them"},
+		{Name: "results", Takes: "list", Commands: []string{"report"}, Set: list(&o.Results),
+			Help: "The result files to merge: files, folders or globs"},
+
+		{Name: "output", Short: "o", Takes: "format", Default: "text", Commands: slices.Concat(reporting, []string{"validate", "graph"}), Common: true, Set: word(&o.Output),
+			Help: "What goes to standard output: text, markdown or json. For graph: text, mermaid or markdown"},
+		{Name: "result-file", Takes: "path", Commands: reporting, Common: true, Set: word(&o.ResultFile),
+			Help: "Where to save the result, as JSON"},
+		{Name: "detailed-exitcode", Commands: []string{"preview", "destroy", "status", "report"}, Common: true, Set: boolean(&o.DetailedExitCode),
+			Help: "Exit with 2 when a preview has changes, or status finds drift"},
+
+		{Name: "comment", Default: "true", InputDefault: "true", Commands: posting, Common: true, Set: boolean(&o.Comment),
+			Help: "In a workflow: whether to comment on the pull request"},
+		{Name: "comment-key", Takes: "text", Commands: posting, Common: true, Set: word(&o.CommentKey),
+			Help: "In a workflow: tells this comment from others about the same stack and clusters"},
+		{Name: "pull-request", Takes: "number", Commands: posting, Common: true, Set: number(&o.PullRequest),
+			Help: "In a workflow: the pull request to comment on, if not the event's"},
+		{Name: "token", Takes: "token", InputDefault: "${{ github.token }}", Commands: posting, Common: true, Set: word(&o.Token),
+			Help: "In a workflow: the token for the comment, which needs pull-requests: write. The command line reads GITHUB_TOKEN"},
+	}
+}
