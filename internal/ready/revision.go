@@ -1,0 +1,66 @@
+package ready
+
+import (
+	"slices"
+
+	"github.com/stowage-ci/stowage/internal/object"
+)
+
+// owned returns the objects of one kind that an owner, given by its UID, controls.
+type owned func(uid string) []object.Object
+
+// runsPods reports whether an object's readiness rests on pods that currentPods can find.
+func runsPods(live object.Object) bool {
+	switch live.ID().GroupKind() {
+	case deploymentKind, statefulSetKind, daemonSetKind, replicaSetKind, controllerKind, object.Job, podKind:
+		return true
+	}
+	return false
+}
+
+// currentPods returns the pods of a workload's present revision, or none while that is not known. The broken pods of
+// the revision before must not fail the run that mends them.
+func currentPods(live object.Object, replicaSets, pods owned) []object.Object {
+	if behind(live, live.Get("status", "observedGeneration")) {
+		return nil
+	}
+	switch live.ID().GroupKind() {
+	case podKind:
+		return []object.Object{live}
+	case object.Job:
+		return pods(live.UID())
+	case deploymentKind:
+		const revision = "deployment.kubernetes.io/revision"
+		// Under Recreate the annotation names the old revision until its pods are gone, and nothing is updated.
+		if live.Int("status", "updatedReplicas") == 0 {
+			return nil
+		}
+		for _, set := range replicaSets(live.UID()) {
+			if set.Annotation(revision) == live.Annotation(revision) {
+				return slices.DeleteFunc(pods(set.UID()), terminating)
+			}
+		}
+		return nil
+	case statefulSetKind:
+		return labelled(pods(live.UID()), "controller-revision-hash", live.Text("status", "updateRevision"))
+	case daemonSetKind:
+		return labelled(pods(live.UID()), "pod-template-generation", live.Annotation("deprecated.daemonset.template.generation"))
+	}
+	return slices.DeleteFunc(pods(live.UID()), terminating)
+}
+
+func labelled(pods []object.Object, label, revision string) []object.Object {
+	return slices.DeleteFunc(pods, func(pod object.Object) bool {
+		return terminating(pod) || pod.Text("metadata", "labels", label) != revision
+	})
+}
+
+// controllerOf returns the UID of the object's controlling owner, or "".
+func controllerOf(o object.Object) string {
+	for _, owner := range o.Maps("metadata", "ownerReferences") {
+		if owner.Bool("controller") {
+			return owner.Text("uid")
+		}
+	}
+	return ""
+}
