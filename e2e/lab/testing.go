@@ -1,0 +1,119 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/e2e-framework/pkg/env"
+	"sigs.k8s.io/e2e-framework/pkg/envconf"
+)
+
+// A sharedCluster starts when the first test asks for it, so that tests which need none wait for none.
+type sharedCluster struct {
+	name    string
+	once    sync.Once
+	cluster *Cluster
+	err     error
+}
+
+var first, second = &sharedCluster{name: "first"}, &sharedCluster{name: "second"}
+
+func (s *sharedCluster) get(t testing.TB) *Cluster {
+	t.Helper()
+	s.once.Do(func() { s.cluster, s.err = Start(context.Background(), s.name, Options{}) })
+	check(t, s.err)
+	return s.cluster
+}
+
+func (s *sharedCluster) stop() error {
+	if s.cluster == nil {
+		return nil
+	}
+	return s.cluster.Stop()
+}
+
+// Main runs a package's tests and then stops the shared clusters: func TestMain(m *testing.M) { os.Exit(lab.Main(m)) }.
+func Main(m *testing.M) int {
+	return env.New().Finish(func(ctx context.Context, _ *envconf.Config) (context.Context, error) {
+		if err := errors.Join(first.stop(), second.stop()); err != nil {
+			fmt.Fprintln(os.Stderr, "lab:", err)
+		}
+		return ctx, nil
+	}).Run(m)
+}
+
+// Shared returns the cluster, named "first", that the package's tests share. Each works in a Namespace of its own.
+func Shared(t testing.TB) *Cluster {
+	t.Helper()
+	return first.get(t)
+}
+
+// Second returns another shared cluster, named "second".
+func Second(t testing.TB) *Cluster {
+	t.Helper()
+	return second.get(t)
+}
+
+// Fresh starts a cluster for this test alone.
+func Fresh(t testing.TB, o Options) *Cluster {
+	t.Helper()
+	c, err := Start(t.Context(), uniqueName("fresh"), o)
+	check(t, err)
+	t.Cleanup(func() { check(t, c.Stop()) })
+	return c
+}
+
+// Tool returns the path of helm3, helm4, kubectl, helmfile, kustomize, act or actionlint.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := Install(t.Context(), name)
+	check(t, err)
+	return path
+}
+
+// Merged returns the path of a kubeconfig with one context per cluster, named after it. The first is the current one.
+func Merged(t testing.TB, clusters ...*Cluster) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	check(t, WriteKubeconfig(path, clusters...))
+	return path
+}
+
+// Namespace creates a namespace with a unique name, ready for pods. It lasts as long as the cluster, because
+// deleting one costs the API server a request for every kind.
+func (c *Cluster) Namespace(t testing.TB) string {
+	t.Helper()
+	name := uniqueName("test")
+	_, err := c.Client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: named(name)}, metav1.CreateOptions{})
+	check(t, err)
+	_, err = c.Client.CoreV1().ServiceAccounts(name).Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: named("default")}, metav1.CreateOptions{})
+	if !apierrors.IsAlreadyExists(err) {
+		check(t, err)
+	}
+	return name
+}
+
+// Environment returns an e2e-framework environment, whose features run on this cluster in a new namespace.
+func (c *Cluster) Environment(t testing.TB) env.Environment {
+	t.Helper()
+	return env.NewWithConfig(envconf.NewWithKubeConfig(c.Kubeconfig).WithNamespace(c.Namespace(t)))
+}
+
+func named(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal("lab:", err)
+	}
+}
