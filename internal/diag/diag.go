@@ -52,7 +52,7 @@ type Error struct {
 // New returns a problem at a place. A %w in the format keeps the cause for errors.Is and errors.As.
 func New(place Place, format string, args ...any) *Error {
 	err := fmt.Errorf(format, args...)
-	return &Error{Place: place, Message: err.Error(), cause: errors.Unwrap(err)}
+	return &Error{Place: place, Message: err.Error(), cause: err}
 }
 
 // WithHint sets the next step and returns e.
@@ -83,14 +83,16 @@ func List(err error) []*Error {
 		problem := *e
 		return []*Error{&problem}
 	case interface{ Unwrap() []error }:
-		var all []*Error
-		for _, inner := range e.Unwrap() {
-			all = append(all, List(inner)...)
+		// A format with several %w unwraps in the same way, but has text of its own.
+		if joined := errors.Join(e.Unwrap()...); joined != nil && joined.Error() == err.Error() {
+			var all []*Error
+			for _, inner := range e.Unwrap() {
+				all = append(all, List(inner)...)
+			}
+			return all
 		}
-		return all
-	default:
-		return []*Error{{Message: err.Error(), cause: err}}
 	}
+	return []*Error{{Message: err.Error(), cause: err}}
 }
 
 // Within fills in the parts of each problem's place that it lacks. It returns nil for nil.

@@ -87,9 +87,9 @@ func ParsePath(text string) (Path, error) {
 		return parsePointer(text), nil
 	}
 	var p Path
-	for rest := text; rest != "" || p == nil; {
+	for rest := trimJSONPath(text); rest != "" || p == nil; {
 		m := pathStep.FindStringSubmatch(rest)
-		if m == nil {
+		if m == nil || (m[3]+m[4] != "" && unquote(m[3]+m[4]) == "") {
 			return nil, fmt.Errorf(`%q is not a field path, such as spec.replicas, metadata.annotations["a.b/c"] or spec.containers[name=web].image`, text)
 		}
 		rest = rest[len(m[0]):]
@@ -110,10 +110,24 @@ func ParsePath(text string) (Path, error) {
 	return p, nil
 }
 
+// trimJSONPath takes off the braces and the root sign of kubectl's {$.spec.replicas}.
+func trimJSONPath(text string) string {
+	if strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}") {
+		text = text[1 : len(text)-1]
+	}
+	if strings.HasPrefix(text, "$.") || strings.HasPrefix(text, "$[") {
+		return text[1:]
+	}
+	return text
+}
+
+var pointerIndex = regexp.MustCompile(`^(0|[1-9]\d{0,8})$`)
+
 func parsePointer(text string) Path {
 	var p Path
 	for key := range strings.SplitSeq(text[1:], "/") {
-		if index, err := strconv.Atoi(key); err == nil && index >= 0 {
+		if pointerIndex.MatchString(key) {
+			index, _ := strconv.Atoi(key)
 			p = append(p, Step{Item: true, Index: index})
 		} else {
 			p = append(p, Step{Key: strings.NewReplacer("~1", "/", "~0", "~").Replace(key)})
