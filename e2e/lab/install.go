@@ -36,6 +36,7 @@ var programs = map[string]program{
 	"kustomize":               {conda: "kustomize=5"},
 	"act":                     {conda: "act"},
 	"actionlint":              {conda: "actionlint"},
+	"golangci-lint":           {conda: "golangci-lint=2"},
 	// conda-forge's etcd is too old for the streaming lists that client-go asks for.
 	"etcd": {golang: "go.etcd.io/etcd/server/v3@v3.6.17"},
 	"kwok": {golang: "sigs.k8s.io/kwok/cmd/kwok@v0.8.0"},

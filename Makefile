@@ -1,0 +1,45 @@
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+FUZZTIME  ?= 30s
+# For example: make bench BENCH='-workloads app -rtt 50ms -tools stowage,helm4'
+BENCH     ?=
+
+LAB       := go run ./e2e/lab/cmd/lab
+WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml) examples/demo/workflow.yml
+
+.PHONY: build test lint fuzz generate demo bench test-action dist clean help
+
+build: ## Build bin/stowage
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/stowage ./cmd/stowage
+
+test: ## Run the unit and end-to-end tests, with the race detector
+	go test -race -timeout 40m ./...
+
+lint: ## Run go vet, golangci-lint and actionlint
+	go vet ./...
+	lint=$$($(LAB) install golangci-lint) && "$$lint" run ./...
+	lint=$$($(LAB) install actionlint) && "$$lint" $(WORKFLOWS)
+
+fuzz: ## Run every fuzz target for FUZZTIME
+	scripts/fuzz $(FUZZTIME)
+
+generate: ## Rewrite the files that are generated from the code
+	go generate ./...
+
+demo: build ## Preview and apply examples/demo on two throwaway clusters
+	go run ./e2e/demo
+
+bench: build ## Time Stowage beside its peers; BENCH=-help lists the flags
+	go run ./bench $(BENCH)
+
+test-action: ## Build the image and run examples/demo/workflow.yml under act
+	act=$$($(LAB) install act) && $(LAB) run canary scripts/test-action "$$act"
+
+dist: ## Build release archives for PLATFORMS, and their checksums, in dist/
+	scripts/dist $(VERSION) $(PLATFORMS)
+
+clean: ## Remove what build and dist made
+	rm -rf bin dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
