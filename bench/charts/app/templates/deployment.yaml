@@ -4,7 +4,7 @@ metadata:
   {{- include "app.metadata" . | nindent 2 }}
 spec:
   replicas: {{ .Values.replicas }}
-  # Helm 3's best case: with this it need not wait for the pod, which would cost it a two-second poll.
+  # Helm 3's best case: with this it waits only for the ReplicaSet, and so may be spared a two-second poll.
   strategy:
     rollingUpdate: {maxUnavailable: 1}
   selector:
