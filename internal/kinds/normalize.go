@@ -1,0 +1,187 @@
+package kinds
+
+import (
+	"encoding/base64"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/object"
+)
+
+var (
+	configMap   = schema.GroupKind{Kind: "ConfigMap"}
+	clusterRole = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
+)
+
+var serverMetadata = strings.Fields(`uid resourceVersion managedFields creationTimestamp generation selfLink
+	deletionTimestamp deletionGracePeriodSeconds`)
+
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
+// filledIn names the built-in fields that the server or a controller sets when they are "" or 0. Applying that zero
+// would claim the field, and then blank it or be refused on every later apply.
+var filledIn = strings.Fields(`apiGroup apiVersion caBundle clusterIP concurrencyPolicy dnsPolicy externalTrafficPolicy
+	healthCheckNodePort imagePullPolicy nodeName nodePort persistentVolumeReclaimPolicy podManagementPolicy priorityClassName
+	protocol restartPolicy scheme schedulerName serviceAccount serviceAccountName sessionAffinity targetPort
+	terminationMessagePath terminationMessagePolicy type volumeName`)
+
+// Normalize returns the form of o that is applied: what client-side apply would have made of it, without what belongs
+// to the server. It shares no memory with o.
+func (k *Kinds) Normalize(o object.Object) (object.Object, error) {
+	t, typed := k.typeOf(o.GVK(), func() bool { return hasNull(o) })
+	n := normalizer{typed: typed}
+	normal := object.Object(n.mapping(withoutServerFields(o), t))
+	if normal.ID().Is(object.Secret) {
+		foldStringData(normal)
+	}
+	return normal, diag.Within(diag.Place{Object: o.ID().String()}, errors.Join(n.problems...))
+}
+
+func hasNull(o object.Object) bool {
+	for key, v := range o {
+		if key != "metadata" && key != "status" && holdsNull(v) {
+			return true
+		}
+	}
+	return false
+}
+
+func holdsNull(v any) bool {
+	switch v := v.(type) {
+	case map[string]any:
+		for _, field := range v {
+			if holdsNull(field) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(v, holdsNull)
+	}
+	return v == nil
+}
+
+// withoutServerFields copies no more of o than it changes.
+func withoutServerFields(o object.Object) object.Object {
+	o = maps.Clone(o)
+	delete(o, "status")
+	metadata := detach(o, "metadata")
+	for _, key := range serverMetadata {
+		delete(metadata, key)
+	}
+	delete(detach(metadata, "annotations"), lastApplied)
+	switch id := o.ID(); {
+	case id.Is(clusterRole) && o.Map("aggregationRule") != nil:
+		delete(o, "rules")
+	case id.Is(object.Secret), id.Is(configMap):
+		// A template that writes an empty value gives null, and pods rely on the key being there.
+		for _, field := range []string{"data", "stringData", "binaryData"} {
+			data := detach(o, field)
+			for key, v := range data {
+				if v == nil {
+					data[key] = ""
+				}
+			}
+		}
+	}
+	return o
+}
+
+// detach replaces the mapping below key, if there is one, by a copy, and returns that.
+func detach(parent object.Object, key string) map[string]any {
+	m, _ := parent[key].(map[string]any)
+	if m != nil {
+		m = maps.Clone(m)
+		parent[key] = m
+	}
+	return m
+}
+
+// foldStringData exists because the server records who owns stringData but stores data, so a removed key would stay.
+func foldStringData(secret object.Object) {
+	texts := secret.Map("stringData")
+	for key, v := range texts {
+		if text, ok := v.(string); ok {
+			secret.Set(base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
+			delete(texts, key)
+		}
+	}
+	if texts != nil && len(texts) == 0 {
+		delete(secret, "stringData")
+	}
+}
+
+type normalizer struct {
+	walker
+	// typed is false for a kind of which only the metadata is known.
+	typed bool
+}
+
+func (n *normalizer) value(v any, t *Type) any {
+	switch v := v.(type) {
+	case map[string]any:
+		return n.mapping(v, t)
+	case []any:
+		return n.list(v, t)
+	}
+	return v
+}
+
+func (n *normalizer) mapping(m map[string]any, t *Type) map[string]any {
+	normal := make(map[string]any, len(m))
+	for key, v := range m {
+		field := t.Field(key)
+		if v == nil && !n.keepsNull(t, field) {
+			continue
+		}
+		n.enter(object.Step{Key: key})
+		if v = n.value(v, field); field == nil || !field.zeroIsAbsent || !isDroppedZero(key, v) {
+			normal[key] = v
+		}
+		n.leave()
+	}
+	return normal
+}
+
+// keepsNull reports whether a null means something: where a schema allows it, or in a part that is stored as given.
+func (n *normalizer) keepsNull(parent, t *Type) bool {
+	if t != nil {
+		return t.schema.Bool("nullable")
+	}
+	return n.typed && (parent == nil || !parent.isBuiltin() && (parent.open || parent.shape == List))
+}
+
+// isDroppedZero reports whether the server would not store v as it is. To apply an empty list or mapping that the
+// server drops is a write every time.
+func isDroppedZero(key string, v any) bool {
+	switch v := v.(type) {
+	case map[string]any:
+		return len(v) == 0
+	case []any:
+		return len(v) == 0
+	}
+	return (v == "" || v == int64(0)) && slices.Contains(filledIn, key)
+}
+
+func (n *normalizer) list(items []any, t *Type) []any {
+	normal := make([]any, 0, len(items))
+	for i, item := range items {
+		switch {
+		case item != nil || n.keepsNull(t, t.Item()):
+			n.enter(itemStep(item, i))
+			normal = append(normal, n.value(item, t.Item()))
+			n.leave()
+		case t.isBuiltin() && t.Item().Shape() == Text:
+			// The server reads this as "", and the arguments after it must keep their places.
+			normal = append(normal, "")
+		}
+	}
+	if t != nil && t.keyed && len(normal) > 1 {
+		return n.withoutRepeats(normal, t)
+	}
+	return normal
+}

@@ -1,0 +1,216 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/source"
+	"github.com/stowage-ci/stowage/internal/value"
+)
+
+// chartSource is a chart with the user's values.
+type chartSource struct {
+	archive  *source.Chart
+	release  string
+	values   *value.Value
+	skipCRDs bool
+
+	schemas   memo[string, *jsonschema.Schema]
+	documents memo[chartText, []*entry]
+	onlyAsks  memo[struct{}, bool]
+}
+
+func loadChart(ctx context.Context, in *inputs) (*chartSource, error) {
+	u := in.unit
+	c := &chartSource{release: cmp.Or(u.Release, u.Name), values: value.NewMap(), skipCRDs: u.SkipCRDs}
+	var errs []error
+	if chartutil.ValidateReleaseName(c.release) != nil {
+		errs = append(errs, diag.New(u.Place, "%q cannot be the name of a Helm release", c.release).
+			WithHint("set release to at most 53 lower-case letters, digits, hyphens and dots"))
+	}
+	var layers []*value.Value
+	for _, at := range u.ValuesFiles {
+		layer, err := u.ReadValues(at)
+		layers, errs = append(layers, layer), append(errs, diag.Within(at.Place, err))
+	}
+	for _, layer := range append(layers, u.Values) {
+		switch {
+		case layer == nil || layer.Kind == value.Null || !in.known(layer):
+		case layer.Kind == value.Map:
+			c.values = value.Merge(c.values, layer)
+		default:
+			errs = append(errs, diag.New(layer.Place(), "a chart's values must be a mapping, and these are %s", layer.Kind))
+		}
+	}
+	in.addValue(c.values)
+	var err error
+	if c.archive, err = in.fetcher.Chart(ctx, source.ChartRef{Chart: u.Chart.Text, Repo: u.Repo, Version: u.Version, Dir: u.Dir}); err == nil {
+		in.addText(c.archive.Digest, c.release, strconv.FormatBool(c.skipCRDs))
+	}
+	return c, errors.Join(append(errs, diag.Within(u.Chart.Place, err))...)
+}
+
+// Texts visits every text in the values that the user gives a chart, with the mapping key that it sits under.
+func (s *Source) Texts(visit func(key, text string)) {
+	if s.chart != nil {
+		visitTexts(s.chart.values, "", visit)
+	}
+}
+
+func visitTexts(v *value.Value, key string, visit func(key, text string)) {
+	if v.Kind == value.String {
+		visit(key, v.Text)
+	}
+	for _, item := range v.Items {
+		visitTexts(item, key, visit)
+	}
+	for _, e := range v.Entries {
+		visitTexts(e.Value, e.Key.Text, visit)
+	}
+}
+
+// ChartName returns the name and version in the chart's Chart.yaml, or nothing for another source. It unpacks the chart.
+func (s *Source) ChartName() (name, version string, err error) {
+	if s.chart == nil {
+		return "", "", nil
+	}
+	ch, err := s.chart.archive.Load()
+	if err != nil {
+		return "", "", err
+	}
+	return ch.Name(), ch.Metadata.Version, nil
+}
+
+// open returns a copy of the chart, if it is one that can be installed.
+func (c *chartSource) open() (*chart.Chart, error) {
+	ch, err := c.archive.Load()
+	if err != nil {
+		return nil, err
+	}
+	if ch.Metadata.Type == "library" {
+		return nil, diag.New(diag.Place{}, "%s is a library chart, which cannot be installed", ch.Name()).
+			WithHint("name a chart that depends on it")
+	}
+	for _, wanted := range ch.Metadata.Dependencies {
+		if !slices.ContainsFunc(ch.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == wanted.Name }) {
+			return nil, diag.New(diag.Place{}, "chart %s depends on %s, which is not in its charts folder", ch.Name(), wanted.Name).
+				WithHint("give the dependency a repository, or run `helm dependency build`")
+		}
+	}
+	return ch, nil
+}
+
+func (c *chartSource) render(ctx context.Context, d *Draft) error {
+	values, output, err := c.execute(ctx, d, asSpelled)
+	if _, inTemplate := errors.AsType[templateFailure](err); inTemplate && values.spelled {
+		// The templates need the very types that Helm would give them.
+		_, output, err = c.execute(ctx, d, asHelm)
+	}
+	if err != nil {
+		return err
+	}
+	d.Release.Notes = output[path.Join(d.Release.Chart.Name(), "templates", notesFile)]
+	crds, crdErr := c.crdEntries(d.Release.Chart)
+	templated, err := c.templateEntries(output)
+	d.entries = append(crds, templated...)
+	return errors.Join(crdErr, err)
+}
+
+// prepare types the values by the chart, and then leaves in the chart only the subcharts that they enable.
+func (c *chartSource) prepare(ch *chart.Chart, vary Vary, how reading) (*chartValues, error) {
+	values, err := c.typeValues(ch, vary, how)
+	if err != nil {
+		return nil, err
+	}
+	if err := chartutil.ProcessDependencies(ch, values.tree); err != nil {
+		return nil, valuesError(err)
+	}
+	return values, nil
+}
+
+var typeMismatch = regexp.MustCompile(`type mismatch on ([^:]+):`)
+
+// valuesError rewords the one error of Helm's merge that prints a value.
+func valuesError(err error) error {
+	if m := typeMismatch.FindStringSubmatch(err.Error()); m != nil {
+		return fmt.Errorf("the values of the subchart %s must be a mapping", m[1])
+	}
+	return err
+}
+
+// execute runs the templates, and fills in all of the draft but its entries and notes.
+func (c *chartSource) execute(ctx context.Context, d *Draft, how reading) (*chartValues, map[string]string, error) {
+	ch, err := c.open()
+	if err != nil {
+		return nil, nil, err
+	}
+	capabilities, err := c.capabilities(ch, d)
+	if err != nil {
+		return nil, nil, err
+	}
+	values, err := c.prepare(ch, d.env.Vary, how)
+	if err != nil {
+		return nil, nil, err
+	}
+	options := common.ReleaseOptions{
+		Name: c.release, Namespace: d.Namespace, Revision: max(d.env.Revision, 1), IsUpgrade: d.env.Upgrade, IsInstall: !d.env.Upgrade,
+	}
+	top, err := commonutil.ToRenderValuesWithSchemaValidation(ch, values.tree, options, nil, true)
+	if err != nil {
+		return nil, nil, valuesError(err)
+	}
+	top["Capabilities"] = capabilities
+	if d.env.Replay == nil {
+		if err := c.validate(ch, plainValues(top["Values"]), nil, values.unknown); err != nil {
+			return nil, nil, err
+		}
+	}
+	d.Release = &Release{Name: c.release, Namespace: d.Namespace, Chart: ch, Config: plainValues(values.tree)}
+	funcs := newTemplateFuncs(d.env, values.spelled)
+	output, err := engine.Engine{CustomTemplateFuncs: funcs.all}.RenderWithContext(ctx, ch, top)
+	d.Tape = funcs.recorder.tape
+	switch {
+	case funcs.lookupErr != nil:
+		return values, nil, funcs.lookupErr
+	case err != nil:
+		return values, nil, templateError(err)
+	}
+	return values, output, nil
+}
+
+// templateFailure is the cause of an error that arose in running the templates.
+type templateFailure string
+
+func (f templateFailure) Error() string { return string(f) }
+
+var templatePlace = regexp.MustCompile(`^(?:(?:execution|parse) error at \(|template: )?([^\s():]+):(\d+)(?::\d+)?\)?:?`)
+
+func templateError(err error) error {
+	var place diag.Place
+	message := err.Error()
+	if m := templatePlace.FindStringSubmatch(message); m != nil {
+		place.File, message = m[1], message[len(m[0]):]
+		place.Line, _ = strconv.Atoi(m[2])
+	}
+	// Lines are kept as they are, so that a secret which a template prints can still be found and scrubbed.
+	lines := strings.Split(strings.TrimSpace(message), "\n")
+	for i := range lines {
+		lines[i] = strings.TrimSpace(lines[i])
+	}
+	return diag.New(place, "%w", templateFailure(strings.Join(lines, " "))).WithHint("check the values that this template reads")
+}

@@ -1,0 +1,165 @@
+package render
+
+import (
+	"slices"
+	"strings"
+
+	release "helm.sh/helm/v4/pkg/release/v1"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/document"
+	"github.com/stowage-ci/stowage/internal/kinds"
+	"github.com/stowage-ci/stowage/internal/object"
+	"github.com/stowage-ci/stowage/internal/value"
+)
+
+// origin says where an entry comes from, which decides whether it can be a hook and whether it has been patched.
+type origin uint8
+
+const (
+	fromFile origin = iota
+	fromTemplate
+	fromCRDs
+	fromStored
+)
+
+// entry is one object as it was written, before it is typed. Entries are shared between renders.
+type entry struct {
+	tree *value.Value
+	// document is the tree, or the List around it.
+	document *value.Value
+	place    diag.Place
+	marked   bool
+	origin   origin
+	// text is a chart's document as it was rendered, if it holds this object alone.
+	text string
+
+	typed memo[*kinds.Type, typedBody]
+}
+
+type typedBody struct {
+	body object.Object
+	// retyped says that kubectl would read something else from the entry's text.
+	retyped bool
+}
+
+func (e *entry) kind() string { return e.tree.Get("kind").Text }
+
+func (e *entry) body(t *kinds.Type, vary Vary) (typedBody, error) {
+	if !e.marked {
+		return e.typed.get(t, func() (typedBody, error) { return typeBody(e.tree, t), nil })
+	}
+	varied, err := vary.in(e.tree, t, "")
+	if err != nil {
+		return typedBody{}, err
+	}
+	return typeBody(varied, t), nil
+}
+
+func typeBody(tree *value.Value, t *kinds.Type) typedBody {
+	cast := t.Cast(tree)
+	body, _ := document.Plain(cast).(map[string]any)
+	return typedBody{body, cast != tree}
+}
+
+// entriesOf finds the objects in documents. Whatever is not an object is an error, since to skip it would prune it.
+func entriesOf(docs []*value.Value) ([]*entry, error) {
+	var entries []*entry
+	var errs []error
+	var add func(v, doc *value.Value)
+	add = func(v, doc *value.Value) {
+		items := v.Get("items")
+		if items == nil || !strings.HasSuffix(textOf(v.Get("kind")), "List") || isObjectOfItsOwn(v) {
+			if err := checkObject(v); err != nil {
+				errs = append(errs, err)
+				return
+			}
+			v = withPlainKind(v)
+			entries = append(entries, &entry{tree: v, document: doc, place: v.Place(), marked: len(v.AllMarks()) > 0})
+			return
+		}
+		if items.Kind != value.List && items.Kind != value.Null {
+			errs = append(errs, waitOr(items, diag.New(items.Place(), "the items of a List must be a list, and are %s", items.Kind)))
+		}
+		for _, item := range items.Items {
+			add(item, doc)
+		}
+	}
+	for _, doc := range docs {
+		if doc.Kind != value.Null {
+			add(doc, doc)
+		}
+	}
+	return entries, join(errs...)
+}
+
+// isObjectOfItsOwn tells a custom kind such as AllowList, whose items are not objects, from a list of objects.
+func isObjectOfItsOwn(v *value.Value) bool {
+	isObject := func(item *value.Value) bool { return item.Get("kind") != nil }
+	return textOf(v.Get("kind")) != "List" && v.Get("metadata").Get("name") != nil && !slices.ContainsFunc(v.Get("items").Items, isObject)
+}
+
+func checkObject(v *value.Value) error {
+	if v.Kind != value.Map {
+		return waitOr(v, diag.New(v.Place(), "this document is %s, and not a Kubernetes object", v.Kind).
+			WithHint("make it a mapping with apiVersion, kind and metadata.name, or remove it"))
+	}
+	for _, key := range []string{"apiVersion", "kind"} {
+		if field := v.Get(key); textOf(field) == "" || !field.Known() {
+			return waitOr(field, diag.New(v.Place(), "this document has no %s, so it is not a Kubernetes object", key).
+				WithHint("add it, or keep the document out of this unit"))
+		}
+	}
+	metadata := v.Get("metadata")
+	name := metadata.Get("name")
+	switch {
+	case textOf(name) != "" || name != nil && name.Marks.Has(value.Awaited):
+		return nil
+	case textOf(metadata.Get("generateName")) == "":
+		return waitOr(metadata, diag.New(v.Place(), "this object has no metadata.name").WithHint("give it one"))
+	case metadata.Get("annotations").Get(release.HookAnnotation) != nil:
+		return nil
+	}
+	return generatedName(v.Place())
+}
+
+func generatedName(place diag.Place) error {
+	return diag.New(place, "this object has a generateName and no name, so a later run could not find it again").
+		WithHint("give it a metadata.name; a Job is replaced when it changes, and only a chart's hooks may generate their names")
+}
+
+// waitOr returns a Deferred if v, which may be nil, is unknown, and otherwise the problem.
+func waitOr(v *value.Value, problem error) error {
+	if v != nil && v.Marks.Has(value.Awaited) {
+		return &Deferred{v.Marks.Names(value.Awaited)}
+	}
+	return problem
+}
+
+// textOf returns the text of a scalar, and "" for anything else.
+func textOf(v *value.Value) string {
+	if v == nil || v.Kind == value.Null {
+		return ""
+	}
+	return v.Text
+}
+
+// withPlainKind takes the marks off a document's apiVersion and kind. They are what types the rest, so they cannot vary.
+func withPlainKind(doc *value.Value) *value.Value {
+	for _, key := range []string{"apiVersion", "kind"} {
+		if field := doc.Get(key); field != nil && len(field.Marks) > 0 && field.Known() {
+			doc = with(doc, key, value.NewString(field.Text))
+		}
+	}
+	return doc
+}
+
+// with returns a copy of a mapping in which key has the value v, or with a nil v is gone.
+func with(m *value.Value, key string, v *value.Value) *value.Value {
+	changed := *m
+	changed.Entries = slices.DeleteFunc(slices.Clone(m.Entries), func(e value.Entry) bool { return e.Key.Text == key })
+	if v != nil {
+		changed.Entries = append(changed.Entries, value.Field(key, v))
+	}
+	return &changed
+}

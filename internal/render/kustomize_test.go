@@ -1,0 +1,82 @@
+package render
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stowage-ci/stowage/internal/value"
+)
+
+func TestAKustomizationsFieldsTakeOutputs(t *testing.T) {
+	f := newFixture(t, files{
+		"kustomization.yaml": `
+resources: ["${{ out.flavour }}"]
+namespace: 007
+replicas: [{name: web, count: "${{ out.n }}"}]
+images: [{name: web, newTag: 1.10}, {name: side, newTag: "${{ out.n }}"}]
+configMapGenerator: [{name: g, files: [script.sh], envs: [a.env]}]`,
+		"script.sh":               "${{ left.alone }}",
+		"a.env":                   "\uFEFFA=${{ too }}\r\n",
+		"blue/kustomization.yaml": "resources: [app.yaml]",
+		"blue/app.yaml":           "\uFEFF# The app.\n" + deployment(""),
+	}).output("n", "3").output("flavour", "blue")
+	objects := f.objects()
+	web := named(t, objects, "Deployment")
+	wantJSON(t, []any{web.ID().Namespace, web.Get("spec")},
+		`["007",{"replicas":3,"template":{"spec":{"containers":[{"image":"web:1.10","name":"web"},{"image":"side:3","name":"side"}]}}}]`)
+	wantJSON(t, named(t, objects, "ConfigMap").Get("data"), `{"A":"${{ too }}","script.sh":"${{ left.alone }}"}`)
+	wantJSON(t, objects[0].Place, jsonOf(map[string]any{"file": filepath.Join(f.unit.Dir, "blue", "app.yaml"), "line": 2}))
+}
+
+func TestAGeneratedNameFollowsItsSecret(t *testing.T) {
+	f := newFixture(t, files{"kustomization.yaml": "secretGenerator:\n- name: s\n  literals:\n  - p=${{ secrets.p }}"}).secret("p", marker)
+	s := f.load()
+	_, actual, err := f.tryRender(s, Env{})
+	f.must(err)
+	_, decoy, err := f.tryRender(s, Env{Vary: func(value.Part, string, Want) string { return "decoy" }})
+	f.must(err)
+	if actual[0].Body.ID() == decoy[0].Body.ID() || decoy[0].Body.Text("data", "p") != "ZGVjb3k=" {
+		t.Errorf("got %v and %v", actual[0].Body, decoy[0].Body)
+	}
+}
+
+func TestAValueAddsNoStructureToAnInlineTransformer(t *testing.T) {
+	f := newFixture(t, files{"app.yaml": configMap("c", "  a: b"), "kustomization.yaml": `
+resources: [app.yaml]
+transformers:
+  - |
+    apiVersion: builtin
+    kind: PatchTransformer
+    metadata: {name: t}
+    target: {kind: ConfigMap}
+    patch: |
+      - op: add
+        path: /data/v
+        value: ${{ out.v }}`}).output("v", "x\n- op: remove\n  path: /data/a")
+	wantJSON(t, f.objects()[0].Body.Get("data"), `{"a":"b","v":"x\n- op: remove\n  path: /data/a"}`)
+}
+
+func TestAKustomizeErrorGivesTheCauseAndNoContent(t *testing.T) {
+	app := configMap("c", "  password: "+marker)
+	for kustomization, want := range map[string]string{
+		"resources: [missing.yaml]":                                                "kustomization.yaml:1: there is no file",
+		"resorces: [app.yaml]":                                                     `unknown field "resorces"`,
+		"resources: [app.yaml, app.yaml]":                                          "already registered id",
+		"resources: [.]":                                                           "cycle",
+		"helmCharts: [{name: a}]":                                                  "make the chart a unit",
+		"secretGenerator: [{name: s, literals: [" + marker + "]}]":                 "not KEY=VALUE",
+		"secretGenerator: [{name: s, literals: [a=" + marker + ", a=b]}]":          "repeats the key",
+		"{resources: [app.yaml], patches: [{patch: 'data: {a: " + marker + "}'}]}": "unable to parse",
+		"{resources: [app.yaml], patches: [{path: other.yaml}]}":                   "no resource matches",
+		"{resources: [app.yaml], patches: [{target: {name: c}, patch: '{kind: A, metadata: {name: a}, data: [x]}'}]}": "wrong node kind",
+		"resources: [holes.yaml]":     "empty item",
+		"transformers: [plugin.yaml]": "plugin",
+	} {
+		f := newFixture(t, files{
+			"kustomization.yaml": kustomization, "app.yaml": app, "other.yaml": strings.Replace(app, "name: c", "name: d", 1),
+			"holes.yaml": app + "list: [null]", "plugin.yaml": "{apiVersion: example.com/v1, kind: Run, metadata: {name: a}, token: " + marker + "}",
+		})
+		t.Log(f.failure(Env{}, want))
+	}
+}

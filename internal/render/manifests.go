@@ -1,0 +1,56 @@
+package render
+
+import (
+	"context"
+	"net/url"
+	"slices"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/source"
+	"github.com/stowage-ci/stowage/internal/stack"
+)
+
+func loadManifests(ctx context.Context, in *inputs) ([]*file, error) {
+	perEntry, err := each(in.unit.Manifests, func(at stack.Located) ([]*file, error) {
+		files, err := openManifests(ctx, in, at)
+		return files, diag.Within(at.Place, err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	files := append(slices.Concat(perEntry...), fileOf(in.unit.Inline))
+	for _, f := range files {
+		in.addFile(f)
+	}
+	return files, nil
+}
+
+func openManifests(ctx context.Context, in *inputs, at stack.Located) ([]*file, error) {
+	if source.IsRemote(at.Text) {
+		data, err := in.fetcher.URL(ctx, at.Text)
+		if err != nil {
+			return nil, err
+		}
+		f, err := openFile(urlName(at.Text), data, nil, in.unit.Keys)
+		return []*file{f}, err
+	}
+	paths, err := stack.ManifestFiles(in.unit.Dir, at)
+	if err != nil {
+		return nil, err
+	}
+	return each(paths, in.readFile)
+}
+
+// urlName is how messages name a download: without its login and query, either of which may be a credential.
+func urlName(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return "a download"
+	}
+	return u.Scheme + "://" + u.Host + u.Path
+}
+
+func entriesOfFiles(files []*file) ([]*entry, error) {
+	perFile, err := each(files, func(f *file) ([]*entry, error) { return f.entries() })
+	return slices.Concat(perFile...), err
+}

@@ -1,0 +1,176 @@
+package render
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	release "helm.sh/helm/v4/pkg/release/v1"
+	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/document"
+)
+
+const notesFile = "NOTES.txt"
+
+// chartText is a document that a template gave, or a file of crds/.
+type chartText struct {
+	path, text string
+	origin     origin
+	// line is where a template's document starts in its output.
+	line int
+}
+
+// split cuts a template's output into documents exactly as Helm does: at every line that starts with three dashes.
+func split(path, output string, from origin) []chartText {
+	var texts []chartText
+	line := 1
+	rest := strings.TrimLeftFunc(output, unicode.IsSpace)
+	line += strings.Count(output[:len(output)-len(rest)], "\n")
+	rest = strings.TrimPrefix(rest, "---")
+	for rest != "" {
+		piece, after, found := strings.Cut(rest, "\n---")
+		if found {
+			piece = rest[:len(piece)+1]
+		}
+		text := strings.TrimLeftFunc(piece, unicode.IsSpace)
+		if text != "" {
+			texts = append(texts, chartText{path, text, from, line + strings.Count(piece[:len(piece)-len(text)], "\n")})
+		}
+		line, rest = line+strings.Count(piece, "\n"), after
+	}
+	return texts
+}
+
+// parse reads the text. Its errors hold none of it, as any value may be in there.
+func (t chartText) parse() ([]*entry, error) {
+	place := diag.Place{File: t.path}
+	// Helm reads a document from the manifest, where a line break follows it. A block scalar at its end can tell.
+	docs, err := document.Parse(t.path, []byte(t.text+"\n"))
+	if err != nil {
+		return nil, &malformed{max(diag.List(err)[0].Line, 1)}
+	}
+	entries, err := entriesOf(docs)
+	for _, e := range entries {
+		e.place, e.origin = place, t.origin
+		if len(entries) == 1 && e.tree == e.document {
+			e.text = t.text
+		}
+	}
+	var errs []error
+	for _, problem := range diag.List(err) {
+		problem.Place = place
+		errs = append(errs, problem)
+	}
+	return entries, errors.Join(errs...)
+}
+
+// malformed is the error of a document that is not YAML. It counts lines from the document's start, so that it holds for
+// every copy of the text.
+type malformed struct{ line int }
+
+func (*malformed) Error() string { return "not valid YAML" }
+
+// parseTexts parses each text once, however many renders give it.
+func parseTexts(texts []chartText, cache *memo[chartText, []*entry]) ([]*entry, error) {
+	perText, err := each(texts, func(t chartText) ([]*entry, error) {
+		first := t.line
+		t.line = 0
+		entries, err := cache.get(t, t.parse)
+		if m, ok := errors.AsType[*malformed](err); ok {
+			return nil, diag.New(diag.Place{File: t.path}, "this gives text that is not valid YAML, at line %d of its output", first+m.line-1).
+				WithHint("look there for wrong indentation, or for a value that the template does not quote")
+		}
+		return entries, err
+	})
+	return slices.Concat(perText...), err
+}
+
+func (c *chartSource) crdEntries(ch *chart.Chart) ([]*entry, error) {
+	if c.skipCRDs {
+		return nil, nil
+	}
+	var texts []chartText
+	for _, crd := range ch.CRDObjects() {
+		texts = append(texts, chartText{filepath.ToSlash(crd.Filename), string(crd.File.Data), fromCRDs, 1})
+	}
+	// Two aliases of one subchart bring the same files, which Helm installs once.
+	seen := map[string]bool{}
+	texts = slices.DeleteFunc(texts, func(t chartText) bool {
+		repeated := seen[t.text]
+		seen[t.text] = true
+		return repeated
+	})
+	return parseTexts(texts, &c.documents)
+}
+
+// templateEntries returns the objects of a chart's output in Helm's order: by kind, and then by template.
+func (c *chartSource) templateEntries(output map[string]string) ([]*entry, error) {
+	var texts []chartText
+	for _, path := range slices.Sorted(maps.Keys(output)) {
+		if !strings.HasSuffix(path, notesFile) {
+			texts = append(texts, split(path, output[path], fromTemplate)...)
+		}
+	}
+	entries, err := parseTexts(texts, &c.documents)
+	// Kinds that Helm does not list have rank 0, and so come last.
+	rank := make(map[string]int, len(releaseutil.InstallOrder))
+	for i, kind := range releaseutil.InstallOrder {
+		rank[kind] = i - len(releaseutil.InstallOrder)
+	}
+	slices.SortStableFunc(entries, func(a, b *entry) int {
+		x, y := textOf(a.document.Get("kind")), textOf(b.document.Get("kind"))
+		return cmp.Or(rank[x]-rank[y], strings.Compare(x, y))
+	})
+	return entries, err
+}
+
+var hookEvents = []release.HookEvent{
+	release.HookPreInstall, release.HookPostInstall, release.HookPreUpgrade, release.HookPostUpgrade,
+	release.HookPreRollback, release.HookPostRollback, release.HookPreDelete, release.HookPostDelete, release.HookTest,
+}
+
+// hookOf returns the hook that a template's object is, or nil. Like Helm, it does not want one for an unknown event.
+func hookOf(o Object, e *entry) (hook *release.Hook, wanted bool) {
+	annotations := o.Body.TextMap("metadata", "annotations")
+	if list := e.document.Get("metadata").Get("annotations"); e.document != e.tree && list != nil {
+		for _, annotation := range list.Entries {
+			annotations[annotation.Key.Text] = annotation.Value.Text
+		}
+	}
+	if _, isHook := annotations[release.HookAnnotation]; !isHook {
+		return nil, true
+	}
+	hook = &release.Hook{
+		Name: o.Body.ID().Name, Kind: o.Body.ID().Kind, Path: o.Place.File, Manifest: o.document(),
+		Events:            words[release.HookEvent](annotations, release.HookAnnotation),
+		DeletePolicies:    words[release.HookDeletePolicy](annotations, release.HookDeleteAnnotation),
+		OutputLogPolicies: words[release.HookOutputLogPolicy](annotations, release.HookOutputLogAnnotation),
+	}
+	hook.Weight, _ = strconv.Atoi(annotations[release.HookWeightAnnotation]) // To Helm, too, any other weight is 0.
+	for i, event := range hook.Events {
+		if event == "test-success" {
+			hook.Events[i] = release.HookTest
+		} else if !slices.Contains(hookEvents, event) {
+			return nil, false
+		}
+	}
+	return hook, true
+}
+
+func words[T ~string](annotations map[string]string, key string) []T {
+	list := []T{}
+	if text, ok := annotations[key]; ok {
+		for word := range strings.SplitSeq(text, ",") {
+			list = append(list, T(strings.ToLower(strings.TrimSpace(word))))
+		}
+	}
+	return list
+}

@@ -1,0 +1,125 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	k8sjson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/kustomize/api/filters/patchstrategicmerge"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/document"
+	"github.com/stowage-ci/stowage/internal/kinds"
+	"github.com/stowage-ci/stowage/internal/object"
+	"github.com/stowage-ci/stowage/internal/value"
+)
+
+func (p patch) apply(o object.Object, t *kinds.Type, vary Vary) (object.Object, error) {
+	body, err := typePatch(p.body, t, vary)
+	if err != nil {
+		return nil, err
+	}
+	if body.Kind == value.List {
+		return applyOperations(o, body)
+	}
+	return merge(o, body)
+}
+
+// typePatch varies and types the values of a patch by where they land in an object of the type t.
+func typePatch(body *value.Value, t *kinds.Type, vary Vary) (*value.Value, error) {
+	if body.Kind != value.List {
+		varied, err := vary.in(body, t, "")
+		return t.Cast(varied), err
+	}
+	typed := &value.Value{Kind: value.List}
+	var errs []error
+	for _, operation := range body.Items {
+		if operation.Kind != value.Map {
+			return nil, waitOr(operation, diag.New(operation.Place(), "an operation of a JSON patch must be a mapping with op and path"))
+		}
+		varied, err := vary.in(with(operation, "value", nil), nil, "")
+		errs = append(errs, err)
+		if v := operation.Get("value"); v != nil {
+			at, key := follow(t, textOf(operation.Get("path")))
+			v, err = vary.in(v, at, key)
+			varied, errs = with(varied, "value", at.Cast(v)), append(errs, err)
+		}
+		typed.Items = append(typed.Items, varied)
+	}
+	return typed, join(errs...)
+}
+
+var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
+
+// follow returns the type at a JSON pointer, and the last mapping key on the way.
+func follow(t *kinds.Type, pointer string) (at *kinds.Type, key string) {
+	for step := range strings.SplitSeq(strings.TrimPrefix(pointer, "/"), "/") {
+		if t.Shape() == kinds.List {
+			t = t.Item()
+		} else {
+			key = pointerEscapes.Replace(step)
+			t = t.Field(key)
+		}
+	}
+	return t, key
+}
+
+// applyOperations uses the library below Kustomize's filter, since the filter reads every integer back as a float.
+func applyOperations(o object.Object, operations *value.Value) (object.Object, error) {
+	text, err := json.Marshal(o)
+	if err != nil {
+		return nil, err
+	}
+	for i, operation := range operations.Items {
+		if text, err = applyOperation(text, operation); err != nil {
+			// The library's message may quote values.
+			return nil, diag.New(operation.Place(), "operation %d of this patch, %s at %s, does not apply", i+1,
+				textOf(operation.Get("op")), textOf(operation.Get("path"))).
+				WithHint("check op and path against the object, which `stowage render` prints")
+		}
+	}
+	var patched map[string]any
+	if err := k8sjson.Unmarshal(text, &patched); err != nil || patched == nil {
+		return nil, errors.New("this patch leaves something that is not an object")
+	}
+	return patched, nil
+}
+
+func applyOperation(text []byte, operation *value.Value) ([]byte, error) {
+	encoded, err := json.Marshal([]any{document.Plain(operation)})
+	if err != nil {
+		return nil, err
+	}
+	decoded, err := jsonpatch.DecodePatch(encoded)
+	if err != nil {
+		return nil, err
+	}
+	return decoded.Apply(text)
+}
+
+// merge is Kustomize's strategic merge. As there, it does not change which object o is.
+func merge(o object.Object, body *value.Value) (object.Object, error) {
+	body = with(with(body, "apiVersion", nil), "kind", nil)
+	if metadata := body.Get("metadata"); metadata != nil && metadata.Kind == value.Map {
+		body = with(body, "metadata", with(with(metadata, "name", nil), "namespace", nil))
+	}
+	patchNode, patchErr := kyaml.Parse(toYAML(document.Plain(body)))
+	node, err := kyaml.Parse(toYAML(o))
+	if err := errors.Join(err, patchErr); err != nil {
+		return nil, kustomizeError(diag.Place{}, err)
+	}
+	kustomizeState.Lock()
+	defer kustomizeState.Unlock()
+	merged, err := patchstrategicmerge.Filter{Patch: patchNode}.Filter([]*kyaml.RNode{node})
+	if err != nil {
+		return nil, kustomizeError(diag.Place{}, err)
+	}
+	if len(merged) == 0 || merged[0].IsNilOrEmpty() {
+		return nil, nil
+	}
+	patched, _ := document.Plain(fromNode(merged[0].YNode())).(map[string]any)
+	return patched, nil
+}
