@@ -1,0 +1,83 @@
+package document
+
+import (
+	"bytes"
+	"sort"
+	"strconv"
+	"strings"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+)
+
+// largestSearched bounds the text in which a fault is looked for by parsing it again and again.
+const largestSearched = 512 << 10
+
+// syntaxError rewords an error of the YAML library. Only the one for an unknown anchor quotes the file.
+func syntaxError(file string, s section, err error) error {
+	place := diag.Place{File: file, Line: s.line}
+	problem := strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, ok := strings.CutPrefix(problem, "line "); ok {
+		var number string
+		number, problem, _ = strings.Cut(rest, ": ")
+		line, _ := strconv.Atoi(number)
+		place.Line = max(s.line, s.fileLine(line))
+	}
+	if strings.HasPrefix(problem, "exceeded max depth") {
+		return tooDeep(place)
+	}
+	if len(s.text) <= largestSearched {
+		place.Line = s.firstLineWith(err)
+	}
+	line := s.lineAt(place.Line)
+	indentation := line[:len(line)-len(bytes.TrimLeft(line, " \t"))]
+	switch {
+	case strings.HasPrefix(problem, "unknown anchor"):
+		return diag.New(place, "an alias has no anchor above it in the same document").
+			WithHint("put the value in quotes if it is text that starts with *")
+	case strings.HasPrefix(problem, "control characters"):
+		return diag.New(place, "the line has a control character or a byte order mark").
+			WithHint("remove it, or write it as an escape between double quotes")
+	case strings.Contains(problem, "expected ','"):
+		// The fault is somewhere in a collection that opens on this line.
+		line = s.text[s.offsetOf(place.Line):]
+	case bytes.ContainsRune(indentation, '\t'):
+		return diag.New(place, "the line is indented with a tab, which YAML does not allow").WithHint("indent with spaces")
+	}
+	return diag.New(place, "not valid YAML: %s", problem).
+		WithHint("%s", hintFor(line, "check the indentation, quotes and brackets on this line and the one before"))
+}
+
+// firstLineWith finds the line by which the text fails with err. The library names the line where the enclosing
+// collection starts, which may be far above, or no line at all.
+func (s section) firstLineWith(err error) int {
+	return s.line + sort.Search(bytes.Count(s.text, []byte("\n")), func(i int) bool {
+		_, partial := decodeYAML(s.text[:s.offsetOf(s.line+i+1)])
+		return partial != nil && partial.Error() == err.Error()
+	})
+}
+
+// hintFor gives the usual hint, unless the faulty text has an expression outside quotes.
+func hintFor(text []byte, usual string) string {
+	for line := range bytes.Lines(text) {
+		before, _, found := bytes.Cut(line, []byte("${{"))
+		if found && bytes.Count(before, []byte(`"`))%2 == 0 && bytes.Count(before, []byte("'"))%2 == 0 {
+			return `put the whole value in double quotes when ${{ }} stands inside [ ] or { }, or holds ": " or " #"`
+		}
+	}
+	return usual
+}
+
+// offsetOf returns where a line of the file starts in the section, or the section's end.
+func (s section) offsetOf(number int) int {
+	offset, current := 0, s.line
+	for line := range bytes.Lines(s.text) {
+		if current >= number {
+			break
+		}
+		offset += len(line)
+		current++
+	}
+	return offset
+}
+
+func (s section) lineAt(number int) []byte { return s.text[s.offsetOf(number):s.offsetOf(number+1)] }
