@@ -13,7 +13,7 @@ const (
 	MaxFileSize = 64 << 20
 	// MaxDepth is how deeply lists and mappings may nest, through aliases too.
 	MaxDepth = value.MaxDepth
-	// MaxEntries limits keys and list items. They are counted before parsing, by the punctuation that can start one.
+	// MaxEntries limits keys, list items and documents. They are counted before parsing, by their punctuation.
 	MaxEntries = 2_000_000
 	// MaxAliasExpansion is how many bytes aliases may stand for. Each value counts as its text and 64 bytes more.
 	MaxAliasExpansion = 64 << 20
@@ -26,7 +26,7 @@ func checkEntries(name string, data []byte) error {
 		return nil
 	}
 	entries := 0
-	for _, mark := range []string{":", ",", "[", "{", "?", "- ", "-\t", "-\n"} {
+	for _, mark := range []string{":", ",", "[", "{", "?", "- ", "-\t", "-\n", "-#", "\n..."} {
 		entries += bytes.Count(data, []byte(mark))
 	}
 	if entries > MaxEntries {

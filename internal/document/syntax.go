@@ -37,10 +37,7 @@ func syntaxError(file string, s section, err error) error {
 	case strings.HasPrefix(problem, "control characters"):
 		return diag.New(place, "the line has a control character or a byte order mark").
 			WithHint("remove it, or write it as an escape between double quotes")
-	case strings.Contains(problem, "expected ','"):
-		// The fault is somewhere in a collection that opens on this line.
-		line = s.text[s.offsetOf(place.Line):]
-	case bytes.ContainsRune(indentation, '\t'):
+	case bytes.ContainsRune(indentation, '\t') && !strings.Contains(problem, "expected ','"): // Brackets allow tabs.
 		return diag.New(place, "the line is indented with a tab, which YAML does not allow").WithHint("indent with spaces")
 	}
 	return diag.New(place, "not valid YAML: %s", problem).
@@ -56,13 +53,11 @@ func (s section) firstLineWith(err error) int {
 	})
 }
 
-// hintFor gives the usual hint, unless the faulty text has an expression outside quotes.
-func hintFor(text []byte, usual string) string {
-	for line := range bytes.Lines(text) {
-		before, _, found := bytes.Cut(line, []byte("${{"))
-		if found && bytes.Count(before, []byte(`"`))%2 == 0 && bytes.Count(before, []byte("'"))%2 == 0 {
-			return `put the whole value in double quotes when ${{ }} stands inside [ ] or { }, or holds ": " or " #"`
-		}
+// hintFor gives the usual hint, unless the faulty line has an expression outside quotes.
+func hintFor(line []byte, usual string) string {
+	before, _, found := bytes.Cut(line, []byte("${{"))
+	if found && bytes.Count(before, []byte(`"`))%2 == 0 && bytes.Count(before, []byte("'"))%2 == 0 {
+		return `put the whole value in double quotes when ${{ }} stands inside [ ] or { }, or holds ": " or " #"`
 	}
 	return usual
 }
