@@ -48,9 +48,11 @@ func (t trouble) podName() string { return t.pod.Text("metadata", "name") }
 
 func (t trouble) String() string { return "pod " + t.podName() + ": " + t.text }
 
+func (t trouble) namedIn(v Verdict) bool { return strings.Contains(v.Reason, "pod "+t.podName()+":") }
+
 // addTo names the trouble in a verdict, unless it is no more than a pod starting.
 func (t trouble) addTo(v Verdict) Verdict {
-	if t.severity > starting {
+	if t.severity > starting && !t.namedIn(v) {
 		v.Reason += "; " + t.String()
 	}
 	return v
@@ -90,7 +92,11 @@ func troublesOf(pods ...object.Object) (all []trouble) {
 	return all
 }
 
-var missingImage = regexp.MustCompile(`(?i)not ?found|no such image|manifest unknown|does not exist|denied|unauthorized|forbidden`)
+// An image's name may hold any word, so a single word counts only where it stands alone.
+var missingImage = regexp.MustCompile(`(?i)not found|no such image|manifest unknown|does not exist|\s(notfound|denied|unauthorized|forbidden)(\s|[:,.]?$|[:,] )`)
+
+// saysMissing reports whether a pull's error is that the image does not exist or may not be read.
+func saysMissing(message string) bool { return missingImage.MatchString(message) }
 
 func containerTrouble(status object.Object) trouble {
 	held, ended := status.Map("state", "waiting"), status.Map("state", "terminated")
@@ -111,8 +117,7 @@ func containerTrouble(status object.Object) trouble {
 		t.severity = hopeless
 	case "ErrImagePull", "ImagePullBackOff":
 		t.severity = pullFailed
-		// The message repeats the image's name, which may hold any word.
-		if missingImage.MatchString(strings.ReplaceAll(held.Text("message"), status.Text("image"), "")) {
+		if saysMissing(held.Text("message")) {
 			t.severity = imageMissing
 		}
 	case "CrashLoopBackOff":
@@ -163,8 +168,5 @@ func (p *pulls) diagnose(v Verdict, troubles []trouble, now time.Time) Verdict {
 	if fatal != nil {
 		return failed("%s", worst(fatal))
 	}
-	if t := worst(troubles); !strings.Contains(v.Reason, t.String()) { // A bare pod's verdict has it already.
-		return t.addTo(v)
-	}
-	return v
+	return worst(troubles).addTo(v)
 }

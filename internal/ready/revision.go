@@ -64,3 +64,15 @@ func controllerOf(o object.Object) string {
 	}
 	return ""
 }
+
+// among looks for an owner's objects in a list.
+func among(items []object.Object) owned {
+	return func(uid string) (found []object.Object) {
+		for _, item := range items {
+			if controllerOf(item) == uid {
+				found = append(found, item)
+			}
+		}
+		return found
+	}
+}

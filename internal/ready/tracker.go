@@ -1,0 +1,101 @@
+package ready
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/stowage-ci/stowage/internal/cluster"
+	"github.com/stowage-ci/stowage/internal/object"
+)
+
+var (
+	replicaSets    = cluster.Resource{Group: "apps", Version: "v1", Kind: "ReplicaSet", Plural: "replicasets", Namespaced: true}
+	storageClasses = cluster.Resource{Group: "storage.k8s.io", Version: "v1", Kind: "StorageClass", Plural: "storageclasses"}
+)
+
+// Tracker waits for the objects of one cluster, on watches that all its waits share. It is safe for concurrent use.
+type Tracker struct {
+	ctx    context.Context
+	client *cluster.Client
+	ours   cluster.ListOptions
+
+	mu       sync.Mutex
+	feeds    map[source]*feed
+	listings map[source]*listing
+}
+
+// NewTracker returns a tracker whose watches last until ctx ends. They start when first needed, one for each resource
+// and namespace, and cover the objects that the selector picks. Any other object is polled.
+func NewTracker(ctx context.Context, c *cluster.Client, labelSelector string) *Tracker {
+	return &Tracker{
+		ctx: ctx, client: c, ours: cluster.ListOptions{Labels: labelSelector},
+		feeds: map[source]*feed{}, listings: map[source]*listing{},
+	}
+}
+
+// Watch starts the watch on a resource. Write only once started is closed, which it also is if the watch fails: a Job
+// with no time to live can come and go before a later watch begins.
+func (t *Tracker) Watch(r cluster.Resource, ns string) (started <-chan struct{}) {
+	return t.feed(source{r, ns, t.ours}).started
+}
+
+func (t *Tracker) feed(s source) *feed {
+	if !s.resource.Namespaced {
+		s.namespace = ""
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.feeds[s] == nil {
+		t.feeds[s] = startFeed(t.ctx, t.client, s)
+	}
+	return t.feeds[s]
+}
+
+// owned finds pods or ReplicaSets, which lack the tracker's label, on one watch for the whole namespace. It is for
+// diagnosis only, so what cannot be read is just not found.
+func (t *Tracker) owned(ctx context.Context, r cluster.Resource, ns string) owned {
+	return func(uid string) []object.Object {
+		s := source{resource: r, namespace: ns}
+		if f := t.feed(s); !f.hasStopped() {
+			return f.ownedBy(uid)
+		}
+		items, _ := t.recent(ctx, s)
+		return among(items)(uid)
+	}
+}
+
+// listing is one LIST, shared by all who ask within listingLife.
+type listing struct {
+	done    chan struct{}
+	expires time.Time // Zero until done. Guarded by the tracker's lock.
+	items   []object.Object
+	err     error
+}
+
+const listingLife = time.Second
+
+func (t *Tracker) recent(ctx context.Context, s source) ([]object.Object, error) {
+	t.mu.Lock()
+	l := t.listings[s]
+	if l == nil || (!l.expires.IsZero() && time.Now().After(l.expires)) {
+		l = &listing{done: make(chan struct{})}
+		t.listings[s] = l
+		go t.list(s, l)
+	}
+	t.mu.Unlock()
+	select {
+	case <-l.done:
+		return l.items, l.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (t *Tracker) list(s source, l *listing) {
+	l.items, _, l.err = t.client.List(t.ctx, s.resource, s.namespace, s.options)
+	t.mu.Lock()
+	l.expires = time.Now().Add(listingLife)
+	t.mu.Unlock()
+	close(l.done)
+}
