@@ -1,0 +1,177 @@
+package source
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+	"golang.org/x/text/encoding/unicode"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+)
+
+// file is one of a chart's files, named from the chart's root.
+type file = archive.BufferedFile
+
+// bundle is a chart that has been read but not parsed: either an archive, or files and subcharts.
+type bundle struct {
+	// name says in errors where the chart is.
+	name string
+	// local means that name is a path, which errors can point into.
+	local bool
+
+	archive   []byte
+	files     []*file
+	subcharts []*bundle
+}
+
+func packed(name string, data []byte) (*bundle, error) {
+	b := &bundle{name: name, archive: data}
+	if !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
+		return nil, b.problem("", "it is not a .tgz archive").
+			WithHint("name a chart's folder, or a file made by `helm package`; a chart repository's URL goes in `repo`")
+	}
+	return b, nil
+}
+
+// unpacked sorts files into the chart's own and those of the charts in its charts/ folder, by Helm's rules.
+func unpacked(name string, local bool, files []*file) *bundle {
+	b := &bundle{name: name, local: local}
+	folders := map[string][]*file{}
+	for _, f := range files {
+		inside, vendored := strings.CutPrefix(f.Name, "charts/")
+		entry, rest, nested := strings.Cut(inside, "/")
+		switch {
+		case !vendored || path.Ext(inside) == ".prov":
+			b.files = append(b.files, f)
+		case strings.IndexAny(entry, "_.") == 0:
+		case nested:
+			folders[entry] = append(folders[entry], &file{Name: rest, Data: f.Data})
+		case path.Ext(entry) == ".tgz":
+			b.subcharts = append(b.subcharts, &bundle{name: name + "/" + f.Name, archive: f.Data})
+		}
+	}
+	for entry, files := range folders {
+		b.subcharts = append(b.subcharts, unpacked(name+"/charts/"+entry, local, files))
+	}
+	slices.SortFunc(b.subcharts, func(x, y *bundle) int { return strings.Compare(x.name, y.name) })
+	return b
+}
+
+func (b *bundle) digest() digest.Digest {
+	if b.archive != nil {
+		return sum(b.archive)
+	}
+	hash := sha256.New()
+	for _, f := range b.files {
+		_, _ = fmt.Fprintf(hash, "%q %d\n", f.Name, len(f.Data))
+		hash.Write(f.Data)
+	}
+	for _, sub := range b.subcharts {
+		_, _ = fmt.Fprintln(hash, sub.digest())
+	}
+	return digest.NewDigest(digest.SHA256, hash)
+}
+
+// parse unpacks subcharts itself, where Helm's loader would give each nested archive a size limit of its own.
+func (b *bundle) parse(space *budget, depth int) (*chart.Chart, error) {
+	if depth > MaxChartDepth {
+		return nil, b.tooDeep()
+	}
+	if b.archive != nil {
+		files, err := b.unpack(space, "")
+		if err != nil {
+			return nil, err
+		}
+		b = unpacked(b.name, false, files)
+	}
+	c, err := b.load(b.files)
+	if err != nil {
+		return nil, err
+	}
+	for _, sub := range b.subcharts {
+		parsed, err := sub.parse(space, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		c.AddDependency(parsed)
+	}
+	return c, nil
+}
+
+// header parses only the files that say what the chart is and, unless it is an archive, what it depends on.
+func (b *bundle) header() (*chart.Chart, error) {
+	files := b.files
+	if b.archive != nil {
+		var err error
+		if files, err = b.unpack(newBudget(), "Chart.yaml"); err != nil {
+			return nil, err
+		}
+	}
+	return b.load(slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return !isHeader(f.Name) }))
+}
+
+func isHeader(name string) bool {
+	return name == "Chart.yaml" || name == "Chart.lock" || name == "requirements.yaml" || name == "requirements.lock"
+}
+
+var helmSyntaxError = regexp.MustCompile(`^cannot load ([\w.]+): (?:.*?line (\d+):)?`)
+
+func (b *bundle) load(files []*file) (*chart.Chart, error) {
+	decoded := make([]*file, len(files))
+	for i, f := range files {
+		decoded[i] = &file{Name: f.Name, Data: bytes.TrimPrefix(f.Data, utf8Mark)}
+		// Other files may be binary, and reach templates as they are.
+		if isHeader(f.Name) || f.Name == "values.yaml" || f.Name == "values.schema.json" ||
+			strings.HasPrefix(f.Name, "templates/") || strings.HasPrefix(f.Name, "crds/") {
+			decoded[i].Data = decodeText(f.Data)
+		}
+	}
+	c, err := loader.LoadFiles(decoded)
+	if err == nil {
+		return c, nil
+	}
+	name, line := "Chart.yaml", 0
+	if match := helmSyntaxError.FindStringSubmatch(err.Error()); match != nil {
+		name = match[1]
+		line, _ = strconv.Atoi(match[2])
+	}
+	failure := b.problem(name, "%w", err).WithHint("mend the chart; `helm lint` checks one")
+	if b.local {
+		failure.Line = line
+	}
+	return nil, failure
+}
+
+// problem starts an error about the chart, placed at one of its files if that is given and the user can open it.
+func (b *bundle) problem(name, format string, args ...any) *diag.Error {
+	failure := problem("chart %s: %w", b.name, fmt.Errorf(format, args...))
+	if b.local && name != "" {
+		failure.File = path.Join(b.name, name)
+	}
+	return failure
+}
+
+func (b *bundle) tooDeep() error {
+	return b.problem("", "subcharts nest more than %d deep", MaxChartDepth).WithHint("check that no chart contains itself")
+}
+
+var utf8Mark = []byte{0xEF, 0xBB, 0xBF}
+
+// decodeText turns text with a byte order mark into UTF-8 without one.
+func decodeText(data []byte) []byte {
+	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
+		// The decoder replaces what is malformed, and fails only without a mark.
+		data, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data)
+	}
+	return bytes.TrimPrefix(data, utf8Mark)
+}

@@ -1,0 +1,167 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+)
+
+// ChartRef names a chart.
+type ChartRef struct {
+	// Chart is a name in Repo, a folder or .tgz relative to Dir, an oci:// reference, the URL of a .tgz, or a git URL.
+	Chart string
+	// Repo is a chart repository's URL, an oci:// prefix, or a folder in git written with git+.
+	Repo string
+	// Version is a version or a range, for a repository or registry. Empty means the newest that is not a pre-release.
+	Version string
+	Dir     string
+}
+
+// Chart is a chart with all its dependencies, in memory.
+type Chart struct {
+	// Digest covers the content and the dependencies, but not where they came from or when they were written.
+	Digest string
+
+	parsed func() (*chart.Chart, error)
+}
+
+// Chart reads or fetches a chart and any dependencies that it lacks. It writes nothing outside the cache.
+func (f *Fetcher) Chart(ctx context.Context, ref ChartRef) (*Chart, error) {
+	return f.charts.do(ctx, ref, func() (*Chart, error) {
+		b, err := f.bundle(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		return &Chart{Digest: b.digest().String(), parsed: sync.OnceValues(b.parseWhole)}, nil
+	})
+}
+
+func (f *Fetcher) bundle(ctx context.Context, ref ChartRef) (*bundle, error) {
+	start := trail{space: newBudget()}
+	plainFile := strings.HasPrefix(ref.Chart, "file://") && !hasGitMarks(ref.Chart)
+	switch {
+	case ref.Repo != "" && IsRemote(ref.Chart):
+		return nil, problem("the chart is a URL, and there is a `repo` too").WithHint("remove `repo`, or give only the chart's name")
+	case strings.HasPrefix(ref.Repo, "oci://"):
+		return f.ociChart(ctx, strings.TrimSuffix(ref.Repo, "/")+"/"+ref.Chart, ref.Version)
+	case hasGitPrefix(ref.Repo):
+		return f.gitChart(ctx, ref.Repo, ref.Chart, start)
+	case ref.Repo != "":
+		return f.repositoryChart(ctx, ref.Repo, ref.Chart, ref.Version)
+	case strings.HasPrefix(ref.Chart, "oci://"):
+		return f.ociChart(ctx, ref.Chart, ref.Version)
+	case plainFile || !IsRemote(ref.Chart):
+		return f.localChart(ctx, resolvePath(ref.Dir, strings.TrimPrefix(ref.Chart, "file://")), start)
+	case IsGit(ref.Chart):
+		return f.gitChart(ctx, ref.Chart, "", start)
+	}
+	return f.urlChart(ctx, ref.Chart)
+}
+
+func (f *Fetcher) urlChart(ctx context.Context, address string) (*bundle, error) {
+	u, err := parseWebURL(address)
+	if err != nil {
+		return nil, err
+	}
+	data, err := f.file(ctx, address, verbatim)
+	if err != nil {
+		return nil, err
+	}
+	return packed(display(u), data)
+}
+
+func resolvePath(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// parseWhole parses a chart that is to be installed. Like Helm, it insists only on that chart's own dependencies.
+func (b *bundle) parseWhole() (*chart.Chart, error) {
+	c, err := b.parse(newBudget(), 0)
+	if err != nil {
+		return nil, err
+	}
+	var missing []error
+	for _, d := range c.Metadata.Dependencies {
+		if !slices.ContainsFunc(c.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == d.Name }) {
+			missing = append(missing, b.problem("", "its dependency %s is missing from charts/", d.Name).
+				WithHint("package the chart with its dependencies, or give the dependency a repository"))
+		}
+	}
+	return c, errors.Join(missing...)
+}
+
+// Load returns a copy of the chart that the caller may change, except for the files, which all copies share.
+func (c *Chart) Load() (*chart.Chart, error) {
+	parsed, err := c.parsed()
+	if err != nil {
+		return nil, err
+	}
+	return copyChart(parsed), nil
+}
+
+func copyChart(original *chart.Chart) *chart.Chart {
+	c := &chart.Chart{
+		Metadata:  copyMetadata(*original.Metadata),
+		Lock:      original.Lock,
+		Schema:    original.Schema,
+		Values:    copyMap(original.Values),
+		Raw:       slices.Clone(original.Raw),
+		Templates: slices.Clone(original.Templates),
+		Files:     slices.Clone(original.Files),
+	}
+	for _, sub := range original.Dependencies() {
+		c.AddDependency(copyChart(sub))
+	}
+	return c
+}
+
+func copyMetadata(m chart.Metadata) *chart.Metadata {
+	// A template's sortAlpha sorts a []string in place.
+	m.Sources, m.Keywords = slices.Clone(m.Sources), slices.Clone(m.Keywords)
+	m.Annotations = maps.Clone(m.Annotations)
+	m.Dependencies = slices.Clone(m.Dependencies)
+	for i, original := range m.Dependencies {
+		d := *original
+		d.Tags, d.ImportValues = slices.Clone(d.Tags), copyList(d.ImportValues)
+		m.Dependencies[i] = &d
+	}
+	return &m
+}
+
+func copyMap(original map[string]any) map[string]any {
+	m := maps.Clone(original)
+	for key, item := range original {
+		switch item.(type) {
+		case map[string]any, []any:
+			m[key] = copyTree(item)
+		}
+	}
+	return m
+}
+
+func copyList(original []any) []any {
+	list := slices.Clone(original)
+	for i, item := range list {
+		list[i] = copyTree(item)
+	}
+	return list
+}
+
+func copyTree(original any) any {
+	switch tree := original.(type) {
+	case map[string]any:
+		return copyMap(tree)
+	case []any:
+		return copyList(tree)
+	}
+	return original
+}

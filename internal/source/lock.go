@@ -1,0 +1,171 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/opencontainers/go-digest"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+)
+
+const (
+	lockFormat = 1
+	lockHeader = "# Written by `stowage lock`. Commit it, and run that command again to update it.\n"
+)
+
+// wanted is a remote source as the user asked for it, without credentials.
+type wanted struct {
+	Source string `yaml:"source"`
+	Chart  string `yaml:"chart,omitempty"`
+	// Asked is a version, range, digest or git ref.
+	Asked string `yaml:"asked,omitempty"`
+}
+
+func (w wanted) String() string {
+	return strings.Join(strings.Fields(w.Source+" "+w.Chart+" "+w.Asked), " ")
+}
+
+// found is what a source turned out to be.
+type found struct {
+	Version string `yaml:"version,omitempty"`
+	Commit  string `yaml:"commit,omitempty"`
+	// Digest is that of a file, a chart's archive, an OCI manifest or a commit's files.
+	Digest digest.Digest `yaml:"digest"`
+}
+
+type pin struct {
+	Wanted wanted `yaml:",inline"`
+	Found  found  `yaml:",inline"`
+}
+
+type lockFile struct {
+	Format  int   `yaml:"format"`
+	Sources []pin `yaml:"sources"`
+}
+
+// lock holds a run to the lock file, and gathers what a new one would say.
+type lock struct {
+	path string
+	// pins is nil when there is no lock file to obey.
+	pins map[wanted]found
+
+	mutex sync.Mutex
+	seen  map[wanted]found
+}
+
+func newLock(path string) *lock { return &lock{path: path, seen: map[wanted]found{}} }
+
+func (l *lock) read() error {
+	data, err := os.ReadFile(l.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return l.problem("cannot read the lock file: %w", err).WithHint("make it readable, or remove it")
+	}
+	return l.parse(data)
+}
+
+func (l *lock) parse(data []byte) error {
+	const rewrite = "run `stowage lock` to write it again"
+	var file lockFile
+	// A newer format may have another shape, so its number is looked at before the error.
+	err := yaml.Unmarshal(data, &file)
+	switch {
+	case file.Format > lockFormat:
+		return l.problem("the lock file has format %d, and this Stowage reads format %d", file.Format, lockFormat).
+			WithHint("use a newer Stowage")
+	case err != nil:
+		return l.problem("the lock file is damaged: %w", err).WithHint(rewrite)
+	case file.Format != lockFormat:
+		return l.problem("the lock file does not state its format").WithHint(rewrite)
+	}
+	l.pins = make(map[wanted]found, len(file.Sources))
+	for _, p := range file.Sources {
+		if p.Found.Digest.Validate() != nil {
+			return l.problem("the lock file has no valid digest for %s", p.Wanted).WithHint(rewrite)
+		}
+		if other, ok := l.pins[p.Wanted]; ok && other != p.Found {
+			return l.problem("the lock file has two entries for %s", p.Wanted).WithHint(rewrite)
+		}
+		l.pins[p.Wanted] = p.Found
+	}
+	return nil
+}
+
+func (l *lock) problem(format string, args ...any) *diag.Error {
+	return diag.New(diag.Place{File: l.path}, format, args...)
+}
+
+// pinned is the gate that every remote source passes. fetch is given the lock file's entry, or none, so that it can
+// use the cache and the pinned version; whatever it finds must then match that entry.
+func pinned[T any](l *lock, w wanted, fetch func(locked found) (T, found, error)) (T, error) {
+	var none T
+	locked, isLocked := l.pins[w]
+	if l.pins != nil && !isLocked {
+		return none, problem("%s is not in the lock file %s", w, l.path).WithHint("run `stowage lock` and commit the file")
+	}
+	content, actual, err := fetch(locked)
+	if err != nil {
+		return none, err
+	}
+	if isLocked && actual.Digest != locked.Digest {
+		return none, l.changed(w, locked.Digest.String(), actual.Digest.String())
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.seen[w] = actual
+	return content, nil
+}
+
+func (l *lock) changed(w wanted, was, is string) error {
+	return problem("%s has changed since it was locked: %s pins %s, but it is now %s", w, l.path, was, is).
+		WithHint("if that is expected, run `stowage lock` and commit the file")
+}
+
+// WriteLock replaces the lock file with one that pins every remote source fetched so far, and says how many there are.
+func (f *Fetcher) WriteLock() (int, error) {
+	pins := f.lock.sorted()
+	text := bytes.NewBufferString(lockHeader)
+	encoder := yaml.NewEncoder(text)
+	encoder.SetIndent(2)
+	err := errors.Join(encoder.Encode(lockFile{Format: lockFormat, Sources: pins}), encoder.Close())
+	if err == nil {
+		err = writeAtomically(f.lock.path, text.Bytes())
+	}
+	if err != nil {
+		return 0, f.lock.problem("cannot write the lock file: %w", err).WithHint("check that its folder is writable")
+	}
+	return len(pins), nil
+}
+
+func (l *lock) sorted() []pin {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	pins := make([]pin, 0, len(l.seen))
+	for w, actual := range l.seen {
+		pins = append(pins, pin{w, actual})
+	}
+	slices.SortFunc(pins, func(a, b pin) int {
+		return cmp.Or(cmp.Compare(a.Wanted.Source, b.Wanted.Source), cmp.Compare(a.Wanted.Chart, b.Wanted.Chart),
+			cmp.Compare(a.Wanted.Asked, b.Wanted.Asked))
+	})
+	return pins
+}
+
+// ifLocked adds to a failure's hint that it was the lock file that chose what was looked for.
+func ifLocked(locked found, err error) error {
+	if err == nil || locked == (found{}) {
+		return err
+	}
+	failure := diag.List(err)[0]
+	return failure.WithHint("%s; if what the lock file pins has changed or gone, run `stowage lock`", failure.Hint)
+}

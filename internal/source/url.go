@@ -1,0 +1,59 @@
+package source
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+)
+
+// problem starts an error whose place the caller knows: the line of the stack file that names the source.
+func problem(format string, args ...any) *diag.Error { return diag.New(diag.Place{}, format, args...) }
+
+// parseURL does not quote a malformed URL, since there is no telling which part of it is a password.
+func parseURL(address string) (*url.URL, error) {
+	u, err := url.Parse(strings.TrimSpace(address))
+	if err != nil || u.Scheme == "" || u.Opaque != "" || u.Host == "" && u.Scheme != "file" {
+		return nil, problem("the source's address is not a valid URL").
+			WithHint("write it as https://HOST/PATH or oci://HOST/PATH, and percent-encode any password in it")
+	}
+	return u, nil
+}
+
+func parseWebURL(address string) (*url.URL, error) {
+	u, err := parseURL(address)
+	if err == nil && u.Scheme != "https" && u.Scheme != "http" {
+		return nil, problem("cannot download %s: %s:// is not supported here", display(u), u.Scheme).
+			WithHint("use an https:// URL, or fetch it in an earlier step and name the local copy")
+	}
+	return u, err
+}
+
+// display names a URL in errors and in the lock file. A query may hold a token, so a digest stands in for it.
+func display(u *url.URL) string {
+	shown := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}
+	if u.RawQuery != "" {
+		shown.RawQuery = "query-" + sum([]byte(u.RawQuery)).Encoded()[:12]
+	}
+	return shown.String()
+}
+
+// withoutUser keeps net/http and go-git from sending or printing the credentials in a URL by rules of their own.
+func withoutUser(u *url.URL) string {
+	bare := *u
+	bare.User = nil
+	return bare.String()
+}
+
+// hostOf returns the host that credentials are filed under: in lower case, with its port unless that is the default.
+func hostOf(u *url.URL) string {
+	host := strings.ToLower(u.Host)
+	if u.Scheme == "http" {
+		return strings.TrimSuffix(host, ":80")
+	}
+	host = strings.TrimSuffix(host, ":443")
+	if host == "index.docker.io" || host == "registry-1.docker.io" {
+		return "docker.io"
+	}
+	return host
+}
