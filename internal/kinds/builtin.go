@@ -50,7 +50,8 @@ var clusterScoped = strings.Fields(`APIService CertificateSigningRequest Cluster
 	MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration Namespace Node PersistentVolume
 	PodSecurityPolicy PriorityClass PriorityLevelConfiguration ResourceSlice RuntimeClass ServiceCIDR StorageClass
 	StorageVersion StorageVersionMigration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding
-	ValidatingWebhookConfiguration VolumeAttachment VolumeAttributesClass`)
+	ValidatingWebhookConfiguration VolumeAttachment VolumeAttributesClass
+	SelfSubjectAccessReview SelfSubjectReview SelfSubjectRulesReview SubjectAccessReview TokenReview`)
 
 var goTypes = sync.OnceValue(func() map[schema.GroupVersionKind]reflect.Type {
 	all := map[schema.GroupVersionKind]reflect.Type{

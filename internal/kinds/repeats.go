@@ -28,11 +28,11 @@ func (n *normalizer) withoutRepeats(items []any, t *Type) []any {
 			first[key] = i
 			kept = append(kept, item)
 		case t.item.Field("valueFrom") != nil:
-			n.report("sets one name twice, in items %d and %d, and a $(NAME) reference depends on the first", at, i).
-				WithHint("remove or rename one of them in the source, or with the unit's patches")
+			n.reportWith("remove or rename one of them in the source, or with the unit's patches",
+				"sets one name twice, in items %d and %d, and a $(NAME) reference depends on the first", at, i)
 		case !reflect.DeepEqual(item, items[at]):
-			n.report("has the same %s in items %d and %d, which server-side apply refuses", t.mergeKey, at, i).
-				WithHint("remove one of them in the source, or with the unit's patches")
+			n.reportWith("remove one of them in the source, or with the unit's patches",
+				"has the same %s in items %d and %d, which server-side apply refuses", t.mergeKey, at, i)
 		}
 	}
 	return kept

@@ -65,7 +65,7 @@ func (v *validator) value(node any, t *Type) {
 		}
 	case string:
 		if t.base64 && !isBase64(node) {
-			v.report("is not base64").WithHint("encode it, or in a Secret put the plain text under stringData")
+			v.reportWith("encode it, or in a Secret put the plain text under stringData", "is not base64")
 		}
 	}
 	if t.schema != nil {
@@ -90,7 +90,7 @@ func (v *validator) mapping(m map[string]any, t *Type) {
 			if nearest := diag.Suggest(key, slices.Collect(maps.Keys(t.fields))); strings.HasSuffix(nearest, "?") {
 				hint = nearest + " If not, " + hint
 			}
-			v.report("is not a field of this kind").WithHint("%s", hint)
+			v.reportWith(hint, "is not a field of this kind")
 		}
 		v.leave()
 	}

@@ -18,10 +18,10 @@ func (w *walker) enter(step object.Step) { w.path = append(w.path, step) }
 func (w *walker) leave() { w.path = w.path[:len(w.path)-1] }
 
 // report adds a problem with the current field. Its arguments must hold nothing of the field's value.
-func (w *walker) report(format string, args ...any) *diag.Error {
-	problem := diag.New(diag.Place{}, "%s %s", w.path, fmt.Sprintf(format, args...))
-	w.problems = append(w.problems, problem)
-	return problem
+func (w *walker) report(format string, args ...any) { w.reportWith("", format, args...) }
+
+func (w *walker) reportWith(hint, format string, args ...any) {
+	w.problems = append(w.problems, &diag.Error{Message: w.path.String() + " " + fmt.Sprintf(format, args...), Hint: hint})
 }
 
 // itemStep has both the name and the index, so that a path which has either can be matched against it.

@@ -116,11 +116,7 @@ func (c *chartSource) open() (*chart.Chart, error) {
 }
 
 func (c *chartSource) render(ctx context.Context, d *Draft) error {
-	values, output, err := c.execute(ctx, d, asSpelled)
-	if _, inTemplate := errors.AsType[templateFailure](err); inTemplate && values.spelled {
-		// The templates need the very types that Helm would give them.
-		_, output, err = c.execute(ctx, d, asHelm)
-	}
+	output, err := c.firstThatRuns(ctx, d)
 	if err != nil {
 		return err
 	}
@@ -129,6 +125,20 @@ func (c *chartSource) render(ctx context.Context, d *Draft) error {
 	templated, err := c.templateEntries(output)
 	d.entries = append(crds, templated...)
 	return errors.Join(crdErr, err)
+}
+
+// firstThatRuns tries each reading of the values, since a template may need the very types that Helm would give it.
+func (c *chartSource) firstThatRuns(ctx context.Context, d *Draft) (map[string]string, error) {
+	var failures []error
+	for _, how := range []reading{asSpelled, asPlainTypes, asHelm} {
+		values, output, err := c.execute(ctx, d, how)
+		if _, inTemplate := errors.AsType[templateFailure](err); !inTemplate || !values.spelled && how == asSpelled {
+			return output, err
+		}
+		failures = append(failures, err)
+	}
+	// Any one of them may be the failure that the reading did not cause.
+	return nil, errors.Join(slices.CompactFunc(failures, func(a, b error) bool { return a.Error() == b.Error() })...)
 }
 
 // prepare types the values by the chart, and then leaves in the chart only the subcharts that they enable.

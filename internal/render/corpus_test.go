@@ -60,7 +60,9 @@ func (f *fixture) decode(text []byte) []object.Object {
 			return objects
 		}
 		var o map[string]any
-		if f.must(errors.Join(err, k8syaml.Unmarshal(doc, &o))); o != nil {
+		if f.must(errors.Join(err, k8syaml.Unmarshal(doc, &o))); o["kind"] == "List" {
+			objects = append(objects, object.Object(o).Maps("items")...)
+		} else if o != nil {
 			objects = append(objects, o)
 		}
 	}

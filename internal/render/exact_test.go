@@ -156,3 +156,12 @@ func TestAnOctalModeSurvivesToYaml(t *testing.T) {
 	wantJSON(t, objects[0].Body.Get("spec"), `{"hostPID":false,"hostname":"no","volumes":[{"secret":{"defaultMode":288}}]}`)
 	wantJSON(t, d.Release.Config, `{"hostPID":false,"hostname":false,"volumes":[{"secret":{"defaultMode":288}}]}`)
 }
+
+func TestATemplateThatNeedsHelmsTypesRespellsNoText(t *testing.T) {
+	f := chartFixture(t, files{
+		"values.yaml":      `tag: ""`,
+		"templates/c.yaml": configMap("c", "  v: {{ gt .Values.ratio 1.2 }} {{ .Values.tag }} {{ .Values.account }}"),
+	}).values("{ratio: 1.50, tag: 1.10, account: 123456789012}")
+	objects := f.objects()
+	wantJSON(t, objects[0].Body.Get("data"), `{"v":"true 1.10 123456789012"}`)
+}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -164,7 +163,7 @@ func (k *kustomizeSource) build(texts map[*kustomizeFile]string) (entries []*ent
 	options.LoadRestrictions = types.LoadRestrictionsNone
 	resources, err := krusty.MakeKustomizer(options).Run(buildFS{source: k, texts: texts}, k.root)
 	if err != nil {
-		return nil, kustomizeError(k.placeOf(err, place), err)
+		return nil, k.explain(err, place)
 	}
 	var docs []*value.Value
 	for _, r := range resources.Resources() {
@@ -207,37 +206,4 @@ func (b buildFS) ReadFile(path string) ([]byte, error) {
 		return []byte(b.texts[f]), nil
 	}
 	return nil, fs.ErrNotExist
-}
-
-var (
-	innermostBase = regexp.MustCompile(`(?s)^.*(?:recursed \w+ (?:of|from)|make target for) path '([^']*)': `)
-	// quotedInput matches the ways in which Kustomize quotes what it has read.
-	quotedInput = regexp.MustCompile("(?s) with config: `.*?\n: |" + ` ?\[patch: ".*?[^\\]"\]|` +
-		`(?:\n| in object | in:? [\[{]|,? node contents|,? value:| got:? | has invalid utf8| invalid literal| in map\[).*`)
-	literalSources = regexp.MustCompile(`(?s)literal sources .*`)
-)
-
-// placeOf returns the kustomization in which a build failed.
-func (k *kustomizeSource) placeOf(err error, fallback diag.Place) diag.Place {
-	if m := innermostBase.FindStringSubmatch(err.Error()); m != nil {
-		for path, f := range k.files {
-			if f.role == asKustomization && filepath.Dir(path) == m[1] {
-				return diag.Place{File: f.name}
-			}
-		}
-	}
-	return fallback
-}
-
-// kustomizeError keeps the cause of an error, and none of the file content that Kustomize puts in it.
-func kustomizeError(place diag.Place, err error) error {
-	message := innermostBase.ReplaceAllString(err.Error(), "")
-	message = literalSources.ReplaceAllString(message, "a literal is not KEY=VALUE")
-	message = quotedInput.ReplaceAllStringFunc(message, func(quoted string) string {
-		if strings.HasPrefix(quoted, " with config") {
-			return ": "
-		}
-		return ""
-	})
-	return diag.New(place, "Kustomize failed: %s", strings.TrimRight(unguard.Replace(message), ":; "))
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -70,13 +71,36 @@ func TestAKustomizeErrorGivesTheCauseAndNoContent(t *testing.T) {
 		"{resources: [app.yaml], patches: [{patch: 'data: {a: " + marker + "}'}]}": "unable to parse",
 		"{resources: [app.yaml], patches: [{path: other.yaml}]}":                   "no resource matches",
 		"{resources: [app.yaml], patches: [{target: {name: c}, patch: '{kind: A, metadata: {name: a}, data: [x]}'}]}": "wrong node kind",
-		"resources: [holes.yaml]":     "empty item",
+		"components: [part]":          "part/kustomization.yaml: Kustomize failed: trouble configuring builtin PatchTransformer: unable to parse",
 		"transformers: [plugin.yaml]": "plugin",
 	} {
 		f := newFixture(t, files{
-			"kustomization.yaml": kustomization, "app.yaml": app, "other.yaml": strings.Replace(app, "name: c", "name: d", 1),
-			"holes.yaml": app + "list: [null]", "plugin.yaml": "{apiVersion: example.com/v1, kind: Run, metadata: {name: a}, token: " + marker + "}",
+			"part/kustomization.yaml": "{kind: Component, patches: [{target: {name: " + marker + "}, patch: 'a: b'}]}",
+			"kustomization.yaml":      kustomization, "app.yaml": app, "other.yaml": strings.Replace(app, "name: c", "name: d", 1),
+			"plugin.yaml": "{apiVersion: example.com/v1, kind: Run, metadata: {name: a}, token: " + marker + "}",
 		})
 		t.Log(f.failure(Env{}, want))
 	}
+}
+
+func TestARemoteBaseIsNotExpandedAndStaysInItsRepository(t *testing.T) {
+	outside := newFixture(t, files{"token": marker})
+	repo := newFixture(t, files{
+		"overlay/kustomization.yaml": "{resources: [../base], namePrefix: a-}",
+		"base/kustomization.yaml":    "resources: [c.yaml]",
+		"base/c.yaml":                configMap("c", "  v: ${{ secrets.password }}"),
+		"stray/kustomization.yaml":   "configMapGenerator: [{name: c, files: ['" + filepath.Join(outside.unit.Dir, "token") + "']}]",
+	})
+	for _, args := range [][]string{{"init", "--initial-branch=main"}, {"add", "."}, {"commit", "--message=Add bases"}} {
+		git := exec.CommandContext(t.Context(), "git", append([]string{"-c", "user.name=t", "-c", "user.email=t@example.com"}, args...)...)
+		git.Dir = repo.unit.Dir
+		repo.must(git.Run())
+	}
+	using := func(folder string) *fixture {
+		ref := "file://" + filepath.ToSlash(repo.unit.Dir) + "//" + folder + "?ref=main"
+		return newFixture(t, files{"kustomization.yaml": "resources: ['" + ref + "']"}).secret("password", marker)
+	}
+	o := using("overlay").objects()[0].Body
+	wantJSON(t, []any{o.ID().Name, o.Get("data")}, `["a-c",{"v":"${{ secrets.password }}"}]`)
+	_ = using("stray").failure(Env{}, "outside the repository")
 }

@@ -59,12 +59,6 @@ func patchBodies(in *inputs, declared *value.Value) ([]*value.Value, error) {
 		return nil, nil
 	}
 	in.addValue(inline)
-	switch {
-	case inline.Kind == value.String:
-		return parseText(inline)
-	case inline.Kind == value.List && len(inline.Items) > 0 && inline.Items[0].Get("kind") != nil:
-		return inline.Items, nil
-	}
 	return []*value.Value{inline}, nil
 }
 

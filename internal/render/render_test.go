@@ -4,18 +4,20 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"testing"
 
+	"github.com/stowage-ci/stowage/internal/document"
 	"github.com/stowage-ci/stowage/internal/stack"
 	"github.com/stowage-ci/stowage/internal/value"
 )
 
 func TestWhatIsNotAnObjectIsAnErrorWithItsPlace(t *testing.T) {
 	for text, want := range map[string]string{
-		"just text":                          "app.yaml:7: this document is text",
-		"- a":                                "app.yaml:7: this document is a list",
-		"kind: Pod":                          "app.yaml:7: this document has no apiVersion",
+		"just text":                          "app.yaml:8: this document is text",
+		"- a":                                "app.yaml:8: this document is a list",
+		"kind: Pod":                          "app.yaml:8: this document has no apiVersion",
 		"apiVersion: v1\nkind: Pod":          "has no metadata.name",
 		"{kind: List, items: [{kind: Pod}]}": "has no apiVersion",
 		"{apiVersion: batch/v1, kind: Job, metadata: {generateName: a-}}":                                           "generateName",
@@ -156,5 +158,25 @@ func TestAPatchThatCannotApplyIsAnError(t *testing.T) {
 		"{target: {name: web}, patch: {spec: {template: {spec: {containers: " + marker + "}}}}}": "Kustomize failed",
 	} {
 		_ = newFixture(t, files{"app.yaml": deployment("")}).patches("- "+patch).failure(Env{}, want)
+	}
+}
+
+func TestEncryptedManifestsAreOpenedAndSecret(t *testing.T) {
+	read := func(name string) string {
+		text, err := os.ReadFile("../document/testdata/sops/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+	plain := newFixture(t, files{"app.yaml": read("manifests.yaml")})
+	plain.unit.Scope = nil
+	for _, kustomization := range []string{"", "resources: [app.yaml]"} {
+		f := newFixture(t, files{"app.yaml": read("manifests.sops.yaml"), "kustomization.yaml": kustomization})
+		f.unit.Keys = document.AgeKeys(read("key.txt"))
+		wantJSON(t, named(t, f.objects(), "Secret"), jsonOf(named(t, plain.objects(), "Secret")))
+		if s := f.load(); !s.Marks.Has(value.Secret) || len(s.Secrets) == 0 {
+			t.Errorf("got the marks %v and %d secrets", s.Marks, len(s.Secrets))
+		}
 	}
 }

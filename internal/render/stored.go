@@ -74,7 +74,7 @@ func (c *chartSource) enabledCRDs(vary Vary) ([]*entry, error) {
 		return nil, nil
 	}
 	ch, err := c.open()
-	if err != nil || len(ch.CRDs()) == 0 {
+	if err != nil || len(ch.CRDObjects()) == 0 {
 		return nil, err
 	}
 	if len(ch.Dependencies()) > 0 {

@@ -17,15 +17,18 @@ import (
 // reading is how the literals that Helm would respell are given to templates.
 type reading uint8
 
+// The readings, in the order in which they are tried.
 const (
 	asSpelled reading = iota
+	// asPlainTypes has no types of ours, but still text where text belongs, and integers where they are large.
+	asPlainTypes
 	asHelm
 )
 
 // chartValues are the user's values as templates get them.
 type chartValues struct {
 	tree map[string]any
-	// spelled says that the tree holds a type which Helm's reading never gives.
+	// spelled says that Helm would read some of the literals in another way.
 	spelled bool
 	// unknown are the paths of the values that hold a stand-in.
 	unknown [][]string
@@ -113,9 +116,12 @@ func (c *chartValues) boolean(v *value.Value, at *destination) any {
 		// As text, false would be true, so a default of "" is not reason enough.
 		return v.Truth()
 	case shape == kinds.Text:
+		c.spelled = true
 		return v.Text
 	}
-	c.spelled = true
+	if c.spelled = true; c.how == asPlainTypes {
+		return v.Truth()
+	}
 	return spelledBool(v)
 }
 
@@ -144,6 +150,9 @@ func (c *chartValues) number(v *value.Value, at *destination) any {
 	c.spelled = true
 	if !isFloat && v.Text == strconv.FormatInt(integer, 10) {
 		return integer
+	}
+	if c.how == asPlainTypes {
+		return float
 	}
 	return spelledNumber(v.Text)
 }
