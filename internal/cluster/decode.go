@@ -17,7 +17,7 @@ var errMalformed = errors.New("its answer was cut short or malformed")
 
 var parsers fastjson.ParserPool
 
-// decodeObject gives the tree that Kubernetes' own JSON decoder would, several times faster.
+// decodeObject gives the tree that Kubernetes' own JSON decoder would, in about two thirds of the time.
 func decodeObject(data []byte) (object.Object, error) {
 	parser := parsers.Get()
 	defer parsers.Put(parser)

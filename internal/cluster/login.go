@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// renewalLead is how long before its expiry a token is replaced, unless that is more than half its life.
-	renewalLead = time.Minute
 	// assumedLife is for a token that does not say when it expires.
 	assumedLife = 5 * time.Minute
+	// renewalPause is how long an old token serves on after a renewal has failed.
+	renewalPause = 5 * time.Second
 )
 
 // logIn arranges for tokens to be minted in this process where need be, and reports whether they can be renewed.
@@ -28,7 +28,7 @@ func (t Target) logIn(config *rest.Config) (renewable bool, err error) {
 	case t.Audience != "" && !rest.IsConfigTransportTLS(*config):
 		return false, diag.New(diag.Place{}, "GitHub's token is not sent to a server without TLS").WithHint("use the server's https:// address")
 	case t.Audience != "":
-		t.mint(config, func() oauth2.TokenSource { return login.GitHubOIDC(t.Audience, t.Getenv) })
+		t.mint(config, login.GitHubOIDC(t.Audience, t.Getenv))
 		return true, nil
 	case config.AuthProvider != nil:
 		return false, diag.New(diag.Place{}, "the kubeconfig's user has the auth-provider %s, which Kubernetes has replaced with exec stanzas", config.AuthProvider.Name).
@@ -39,14 +39,12 @@ func (t Target) logIn(config *rest.Config) (renewable bool, err error) {
 	if _, err := exec.LookPath(stanza.Command); err == nil {
 		return true, nil
 	}
-	if _, known := login.ForExec(stanza, t.Getenv); !known {
+	source, known := login.ForExec(stanza, t.Getenv)
+	if !known {
 		return false, t.missingPlugin(stanza.Command)
 	}
 	config.ExecProvider = nil
-	t.mint(config, func() oauth2.TokenSource {
-		source, _ := login.ForExec(stanza, t.Getenv)
-		return source
-	})
+	t.mint(config, source)
 	return true, nil
 }
 
@@ -59,21 +57,21 @@ func (t Target) missingPlugin(command string) error {
 }
 
 // mint makes requests carry a token that is kept until it nears its expiry or the server refuses it.
-func (t Target) mint(config *rest.Config, newSource func() oauth2.TokenSource) {
+func (t Target) mint(config *rest.Config, source oauth2.TokenSource) {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return &minter{next: next, newSource: newSource, onSecret: t.OnSecret}
+		return &minter{next: next, source: source, onSecret: t.OnSecret}
 	})
 }
 
+// minter differs from client-go's token cache in also dropping a token that is refused on its very first request.
 type minter struct {
-	next http.RoundTripper
-	// newSource is called for each token, since a source that was used before may hand out the refused token again.
-	newSource func() oauth2.TokenSource
-	onSecret  func(string)
+	next     http.RoundTripper
+	source   oauth2.TokenSource
+	onSecret func(string)
 
-	mutex            sync.Mutex
-	token            *oauth2.Token
-	renewAt, expires time.Time
+	mutex   sync.Mutex
+	token   *oauth2.Token
+	renewAt time.Time
 }
 
 func (m *minter) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -96,17 +94,17 @@ func (m *minter) current() (*oauth2.Token, error) {
 	if m.token != nil && time.Now().Before(m.renewAt) {
 		return m.token, nil
 	}
-	token, err := m.newSource().Token()
-	now := time.Now()
+	token, err := m.source.Token()
 	switch {
 	case err == nil:
 		m.onSecret(token.AccessToken)
-		m.token, m.expires = token, cmp.Or(token.Expiry, now.Add(assumedLife))
-	case m.token == nil || now.After(m.expires):
+		m.token, m.renewAt = token, cmp.Or(token.Expiry, time.Now().Add(assumedLife))
+	case m.token == nil:
 		return nil, err
+	default:
+		// The sources give an expiry ahead of the true one, so the old token may still be good. The server will say.
+		m.renewAt = time.Now().Add(renewalPause)
 	}
-	// After a renewal that failed, the old token serves on, and the next try is halfway to its end.
-	m.renewAt = m.expires.Add(-min(renewalLead, m.expires.Sub(now)/2))
 	return m.token, nil
 }
 
