@@ -87,8 +87,12 @@ func (c *cache) putFolder(commit string, fill func(dir string) error) (string, d
 		return "", "", err
 	}
 	c.write(c.path("commits", sum([]byte(commit))), []byte(d))
-	dir, intact := c.getFolder(d)
-	if intact {
+	// Renaming comes first, so that a folder which another run has just put there, and is reading, is never removed.
+	dir := c.path("folders", d)
+	if os.Rename(draft, dir) == nil {
+		return dir, d, nil
+	}
+	if _, intact := c.getFolder(d); intact {
 		_ = os.RemoveAll(draft)
 		return dir, d, nil
 	}

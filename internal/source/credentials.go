@@ -28,11 +28,10 @@ func newKeychain(given []Credential, getenv func(string) string) *keychain {
 	return &keychain{byHost: sync.OnceValue(func() map[string]auth.Credential {
 		all := dockerCredentials(getenv)
 		for _, c := range given {
-			// Hosts that take a token as the password still want a user name, and ignore what it is.
-			all[hostKey(c.Host)] = auth.Credential{Username: cmp.Or(c.Username, "x-access-token"), Password: c.Password}
-			if c.Username == "" && c.Password == "" {
-				// A pull request from a fork gets empty secrets, and can still fetch what is public.
-				delete(all, hostKey(c.Host))
+			// A pull request from a fork gets empty secrets, and can still fetch what is public.
+			if c.Password != "" {
+				// Hosts that take a token as the password still want a user name, and ignore what it is.
+				all[hostKey(c.Host)] = auth.Credential{Username: cmp.Or(c.Username, "x-access-token"), Password: c.Password}
 			}
 		}
 		return all

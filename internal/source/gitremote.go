@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -79,9 +80,39 @@ func (h *httpRemote) objects(ctx context.Context, commit plumbing.Hash) (storer.
 	case request.Capabilities.Supports(capability.Sideband):
 		pack = sideband.NewDemuxer(sideband.Sideband, response)
 	}
+	data, err := io.ReadAll(pack)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkPack(data); err != nil {
+		return nil, err
+	}
 	// Unlike go-git's memory store, this one leaves the pack compressed.
 	store := filesystem.NewStorage(memfs.New(), objectcache.NewObjectLRUDefault())
-	return store, packfile.UpdateObjectStorage(store, pack)
+	return store, packfile.UpdateObjectStorage(store, bytes.NewReader(data))
+}
+
+// checkPack goes by the sizes that a pack declares, since indexing it holds each object in memory.
+func checkPack(data []byte) error {
+	scanner := packfile.NewScanner(bytes.NewReader(data))
+	_, count, err := scanner.Header()
+	if err != nil {
+		return err
+	}
+	var total int64
+	for range count {
+		header, err := scanner.NextObjectHeader()
+		if err != nil {
+			return err
+		}
+		if header.Length > MaxDownloadSize {
+			return fmt.Errorf("a file in it: %w", errTooLarge)
+		}
+		if total += header.Length + entryCost; total > MaxCheckoutSize {
+			return errCheckoutTooLarge
+		}
+	}
+	return nil
 }
 
 // request asks for one commit, without its history if the server can leave that out.

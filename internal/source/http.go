@@ -71,7 +71,7 @@ func fetchFailed(what string, u *url.URL, err error) error {
 		return failed.WithHint("check the address, and if the source is private give `credentials` for %s", hostOf(u))
 	case isUntrusted(err):
 		return failed.WithHint("if the server has a private CA, set SSL_CERT_FILE to a file that holds its certificate")
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, errTooLarge) || errors.Is(err, errCheckoutTooLarge):
 		return failed.WithHint("check the address, or fetch it in an earlier step and name the part that is needed")
 	}
 	return failed.WithHint("check the address and that the server is up, then try again")

@@ -14,7 +14,8 @@ import (
 
 // Limits, in bytes unless they count something.
 const (
-	// MaxDownloadSize bounds one file, index, chart archive or git pack, after any HTTP compression is undone.
+	// MaxDownloadSize bounds one file, index, chart archive, git pack or file in that pack, after any HTTP compression
+	// is undone.
 	MaxDownloadSize = 128 << 20
 	// MaxChartSize bounds a chart with all its subcharts, unpacked. Helm has the same figure.
 	MaxChartSize = 100 << 20

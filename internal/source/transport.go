@@ -152,14 +152,14 @@ func buffer(response *http.Response, progress func()) error {
 	if response.ContentLength > MaxDownloadSize {
 		return errTooLarge
 	}
-	content := bytes.NewBuffer(make([]byte, 0, max(0, response.ContentLength)+bytes.MinRead))
-	if _, err := content.ReadFrom(io.LimitReader(watched{body, progress}, MaxDownloadSize+1)); err != nil {
+	content, err := io.ReadAll(io.LimitReader(watched{body, progress}, MaxDownloadSize+1))
+	if err != nil {
 		return err
 	}
-	if content.Len() > MaxDownloadSize {
+	if len(content) > MaxDownloadSize {
 		return errTooLarge
 	}
-	response.Body = buffered{content}
+	response.Body = buffered{bytes.NewBuffer(content)}
 	return nil
 }
 
