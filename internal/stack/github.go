@@ -1,0 +1,77 @@
+package stack
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/document"
+	"github.com/stowage-ci/stowage/internal/expr"
+	"github.com/stowage-ci/stowage/internal/value"
+)
+
+// githubNames are the properties of the github context that the runner also sets as GITHUB_NAME. The token is left out
+// on purpose: nothing should carry it into a cluster unasked.
+var githubNames = []string{
+	"action", "action_ref", "action_repository", "actor", "actor_id", "api_url", "base_ref", "event_name", "event_path",
+	"graphql_url", "head_ref", "job", "ref", "ref_name", "ref_protected", "ref_type", "repository", "repository_id",
+	"repository_owner", "repository_owner_id", "retention_days", "run_attempt", "run_id", "run_number", "server_url",
+	"sha", "triggering_actor", "workflow", "workflow_ref", "workflow_sha", "workspace",
+}
+
+// githubContext returns the github context without its event.
+func githubContext(getenv func(string) string) *value.Value {
+	github := value.NewMap()
+	inWorkflow := getenv("GITHUB_EVENT_NAME") != ""
+	for _, name := range githubNames {
+		v := value.NewString(getenv("GITHUB_" + strings.ToUpper(name)))
+		// Outside a pull request these two are there, and empty.
+		if v.Text == "" && (!inWorkflow || name != "head_ref" && name != "base_ref") {
+			continue
+		}
+		if name == "ref_protected" {
+			v.Kind = value.Bool
+		}
+		github.Entries = append(github.Entries, value.Field(name, v))
+	}
+	if github.Entries == nil {
+		return expr.Absent("no GITHUB_* variables are set, as this is not a workflow run")
+	}
+	return github
+}
+
+func readsEvent(path []string) bool {
+	return len(path) > 0 && strings.EqualFold(path[0], "github") && (len(path) == 1 || strings.EqualFold(path[1], "event"))
+}
+
+// prepareFor reads the event if any of the references may reach it.
+func (in *inputs) prepareFor(references []expr.Reference) {
+	if slices.ContainsFunc(references, func(ref expr.Reference) bool { return readsEvent(ref.Path) }) {
+		in.readEvent()
+	}
+}
+
+// readEvent adds github.event, which is large and seldom used. It changes the context in place, so that the scopes
+// made so far have it too; only Load calls it, before any value is shared.
+func (in *inputs) readEvent() {
+	github := in.contexts["github"]
+	if github.Kind != value.Map || github.Get("event") != nil {
+		return
+	}
+	event := expr.Absent("GITHUB_EVENT_PATH is not set")
+	if path := in.getenv("GITHUB_EVENT_PATH"); path != "" {
+		var err error
+		if event, err = readEventFile(path); err != nil {
+			event = in.fail(diag.New(diag.Place{}, "cannot read github.event: %w", err).WithHint("check GITHUB_EVENT_PATH"))
+		}
+	}
+	github.Entries = append(github.Entries, value.Field("event", event))
+}
+
+func readEventFile(path string) (*value.Value, error) {
+	data, err := document.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return document.ParseMapping(path, data)
+}

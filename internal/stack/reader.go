@@ -1,0 +1,234 @@
+package stack
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/expr"
+	"github.com/stowage-ci/stowage/internal/value"
+)
+
+// node is a part of the stack file.
+type node struct {
+	// tree is nil for a key that was left out.
+	tree  *value.Value
+	shape *shape
+	// name and place are those of the key above the tree.
+	name  string
+	place diag.Place
+}
+
+// title names a record in a message.
+func (n node) title() string { return strings.TrimSpace(n.shape.noun + " " + n.name) }
+
+// placeOf says where v, a part of n, was written. What an expression gave was written where the expression was.
+func (n node) placeOf(v *value.Value) diag.Place {
+	if v.File == "" || v.File != n.place.File {
+		return n.place
+	}
+	return v.Place()
+}
+
+func (n node) entry(e value.Entry, s *shape) node {
+	return node{tree: e.Value, shape: s, name: e.Key.Display(), place: n.placeOf(e.Key)}
+}
+
+func (n node) keyOf(e value.Entry) node {
+	return node{tree: e.Key, shape: n.shape.name, name: "a key of " + n.name, place: n.placeOf(e.Key)}
+}
+
+// child returns one key of a record.
+func (n node) child(name string) node {
+	if n.tree != nil {
+		for _, e := range n.tree.Entries {
+			if e.Key.Text == name {
+				return n.entry(e, n.shape.key(name))
+			}
+		}
+	}
+	return node{shape: n.shape.key(name), name: name, place: n.place}
+}
+
+// at returns a copy of v that was written at the place.
+func at(place diag.Place, v *value.Value) *value.Value {
+	placed := *v
+	placed.File, placed.Line = place.File, place.Line
+	return &placed
+}
+
+// brokenName is what a value waits on when it could not be read. As an unknown it flows through whatever reads it, so
+// that one mistake makes one problem.
+const brokenName = "(an error)"
+
+func isBroken(v *value.Value) bool { return slices.ContainsFunc(awaited(v), isBrokenName) }
+
+func isBrokenName(name string) bool { return strings.HasPrefix(name, brokenName) }
+
+func awaited(v *value.Value) []string { return v.AllMarks().Names(value.Awaited) }
+
+// reader evaluates nodes and collects their problems, so that all of them are reported together.
+type reader struct {
+	problems []*diag.Error
+	// excused are problems with values.* that count only if a broken value turns out to be needed.
+	excused []*diag.Error
+}
+
+// fail records err's problems, and returns a broken value to stand in for what could not be read.
+func (r *reader) fail(err error) *value.Value {
+	r.problems = append(r.problems, diag.List(err)...)
+	return value.NewUnknown(brokenName)
+}
+
+func (r *reader) err() error {
+	all := make([]error, len(r.problems))
+	for i, problem := range r.problems {
+		all[i] = problem
+	}
+	return errors.Join(all...)
+}
+
+// waitsOn names the unknowns in a value that is needed.
+func (r *reader) waitsOn(v *value.Value) []string {
+	names := awaited(v)
+	if slices.ContainsFunc(names, isBrokenName) {
+		r.problems, r.excused = append(r.problems, r.excused...), nil
+	}
+	return names
+}
+
+func (r *reader) expand(v *value.Value, scope expr.Scope) *value.Value {
+	expanded, err := expr.Expand(v, scope)
+	if err != nil {
+		return r.fail(diag.Within(v.Place(), err))
+	}
+	return expanded
+}
+
+// eval returns a node's value in the form that its shape promises, or nil if there is none.
+func (r *reader) eval(n node, scope expr.Scope) *value.Value {
+	if n.tree == nil {
+		return nil
+	}
+	n.tree = r.expand(n.tree, scope)
+	return r.conform(n)
+}
+
+// open evaluates a mapping that was written as one expression. One that was written out is left to be evaluated key by key.
+func (r *reader) open(n node, scope expr.Scope) node {
+	if isExpression(n.tree) {
+		n.tree = r.eval(n, scope)
+	}
+	return n
+}
+
+// members returns the entries of a mapping from names to items, and the names, which must be known.
+func (r *reader) members(n node, scope expr.Scope) (members []node, names nameSet) {
+	names = nameSet{has: map[string]bool{}, complete: true}
+	if n = r.open(n, scope); n.tree == nil {
+		return nil, names
+	}
+	if n.tree.Kind != value.Map {
+		names.complete = r.known(n.place, n.name, n.tree)
+	}
+	for _, e := range n.tree.Entries {
+		key := n.keyOf(e)
+		if isExpression(e.Key) {
+			e.Key = at(key.place, r.eval(key, scope))
+		}
+		switch name := e.Key.Text; {
+		case !r.public(key.place, key.name, e.Key):
+			names.complete = false
+		case names.has[name]:
+			r.fail(diag.New(key.place, "%s has the key %s twice", n.name, name).WithHint("rename one"))
+		default:
+			names.all, names.has[name] = append(names.all, name), true
+			members = append(members, n.entry(e, n.shape.item))
+		}
+	}
+	return members, names
+}
+
+// known reports whether v is known, and records a problem if it is not.
+func (r *reader) known(place diag.Place, name string, v *value.Value) bool {
+	names := r.waitsOn(v)
+	if len(names) > 0 && !slices.ContainsFunc(names, isBrokenName) {
+		r.fail(diag.New(place, "%s must be known before the run starts, but depends on %s", name, strings.Join(names, ", ")).
+			WithHint("write it out, or take it from an input that is known"))
+	}
+	return len(names) == 0
+}
+
+// public reports whether v can serve as a name, which is printed everywhere, and records a problem if it cannot.
+func (r *reader) public(place diag.Place, name string, v *value.Value) bool {
+	if secrets := v.Marks.Names(value.Secret); len(secrets) > 0 {
+		r.fail(diag.New(place, "%s cannot be secret, but depends on %s", name, strings.Join(secrets, ", ")).
+			WithHint("pass it in values instead"))
+		return false
+	}
+	return r.known(place, name, v)
+}
+
+// items returns the items of a list, which may be nil or unknown.
+func items(v *value.Value) []*value.Value {
+	if v == nil {
+		return nil
+	}
+	return v.Items
+}
+
+// knownEntries returns the entries of a mapping, which may be nil or unknown, in which nothing is unknown.
+func knownEntries(v *value.Value) []value.Entry {
+	if v == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(v.Entries), func(e value.Entry) bool { return !e.Key.Known() || !e.Value.Known() })
+}
+
+// textOf returns a scalar's text, or nothing if it is nil or unknown.
+func textOf(v *value.Value) string {
+	if v == nil || v.Marks.Has(value.Awaited) {
+		return ""
+	}
+	return v.Text
+}
+
+func isTrue(v *value.Value) bool  { return v != nil && v.Kind == value.Bool && v.Known() && v.Truth() }
+func isFalse(v *value.Value) bool { return v != nil && v.Kind == value.Bool && v.Known() && !v.Truth() }
+
+func appendNew(list []string, more ...string) []string {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// distinct sorts problems by file and line, and merges those that differ only in their cluster or unit.
+func distinct(problems []*diag.Error) []*diag.Error {
+	type identity struct {
+		file, message string
+		line          int
+	}
+	var kept []*diag.Error
+	first := map[identity]*diag.Error{}
+	for _, p := range problems {
+		id := identity{p.File, p.Message, p.Line}
+		earlier := first[id]
+		if earlier == nil {
+			first[id], kept = p, append(kept, p)
+			continue
+		}
+		if earlier.Cluster != p.Cluster {
+			earlier.Cluster = ""
+		}
+		if p.Unit != "" && earlier.Unit != p.Unit {
+			earlier.Unit = ""
+		}
+	}
+	slices.SortStableFunc(kept, func(a, b *diag.Error) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
+	return kept
+}

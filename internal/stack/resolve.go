@@ -1,0 +1,264 @@
+package stack
+
+import (
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/expr"
+	"github.com/stowage-ci/stowage/internal/object"
+	"github.com/stowage-ci/stowage/internal/ready"
+	"github.com/stowage-ci/stowage/internal/source"
+	"github.com/stowage-ci/stowage/internal/value"
+)
+
+// Resolve evaluates the unit with the outputs that are known by now.
+func (d *Declared) Resolve(o Outputs) (*Unit, error) {
+	u, _, r := d.resolve(d.cluster.progress(o))
+	// The unit's files may read any of the values.
+	if r.problems = append(r.problems, r.excused...); len(r.problems) > 0 {
+		return nil, diag.Within(d.Place, r.err())
+	}
+	return u, nil
+}
+
+// resolver fills in one Unit.
+type resolver struct {
+	*reader
+	stack *Stack
+	node  node
+	scope expr.Scope
+	unit  *Unit
+}
+
+func (d *Declared) resolve(p progress) (*Unit, expr.Scope, *reader) {
+	s := d.cluster.stack
+	scope, problems := d.cluster.unitScope(p)
+	u := &Unit{Name: d.Name, Place: d.Place, Dir: s.Dir, Keys: s.Keys, Timeout: s.request.Options.Timeout}
+	r := resolver{reader: problems, stack: s, node: d.node, scope: scope, unit: u}
+	if d.node.tree.Kind != value.Map {
+		r.await(d.node.tree)
+	}
+	if isFalse(r.needed("enabled")) {
+		u.Disabled, u.IsInline, u.AllowEmpty = true, true, true
+		return u, scope, problems
+	}
+	r.needed("clusters")
+	r.needed("needs")
+	if !isFalse(r.needed("expand")) {
+		u.Scope = scope
+	}
+	r.readNamespace()
+	r.readSource()
+	r.readPatches()
+	r.readRules()
+	r.readWaits()
+	return u, scope, problems
+}
+
+// await defers the unit if v is not known, and reports whether it is.
+func (r resolver) await(v *value.Value) bool {
+	names := r.waitsOn(v)
+	r.unit.WaitsOn = appendNew(r.unit.WaitsOn, names...)
+	return len(names) == 0
+}
+
+// needed evaluates a key without which the unit cannot be planned.
+func (r resolver) needed(name string) *value.Value {
+	v := r.eval(r.node.child(name), r.scope)
+	r.await(v)
+	return v
+}
+
+// afterWrite evaluates a key that only matters once objects are written, so that a preview can do without it.
+func (r resolver) afterWrite(name string) *value.Value {
+	if !r.stack.request.Preview {
+		return r.needed(name)
+	}
+	return r.carried(r.node.child(name))
+}
+
+// carried evaluates a key whose unknowns are handed on.
+func (r resolver) carried(n node) *value.Value {
+	v := r.eval(n, r.scope)
+	r.waitsOn(v)
+	return v
+}
+
+// text returns a known scalar's text. That loses its marks, so the scrubber is told if it is secret.
+func (r resolver) text(v *value.Value) string {
+	r.unit.Secrets = append(r.unit.Secrets, secretTexts(v)...)
+	return textOf(v)
+}
+
+// locations returns the known paths or URLs of a key that holds one, or a list.
+func (r resolver) locations(name string) []Located {
+	n, v := r.node.child(name), r.needed(name)
+	all := items(v)
+	if v != nil && v.Kind != value.List {
+		all = []*value.Value{v}
+	}
+	var located []Located
+	for _, item := range all {
+		if item.Known() {
+			located = append(located, Located{Text: strings.TrimSpace(r.text(item)), Place: n.placeOf(item)})
+		}
+	}
+	return located
+}
+
+func (r resolver) readNamespace() {
+	n := r.node.child("namespace")
+	if n.tree == nil {
+		n = r.stack.root.child("namespace")
+	}
+	r.unit.Namespace = r.carried(n)
+}
+
+func (r resolver) readSource() {
+	u := r.unit
+	u.Manifests = r.locations("manifests")
+	for _, entry := range u.Manifests {
+		if source.IsRemote(entry.Text) {
+			r.awaitLogin(entry.Text)
+		} else if _, err := ManifestFiles(u.Dir, entry); err != nil {
+			r.fail(err)
+		}
+	}
+	for _, entry := range r.locations("kustomize") {
+		u.Kustomize = &entry
+		r.checkSource(entry)
+	}
+	if r.node.tree.Get("yaml") != nil {
+		r.readInline()
+	}
+	if r.node.tree.Get("chart") != nil {
+		r.readChart()
+	}
+}
+
+func (r resolver) readChart() {
+	u := r.unit
+	repo := r.needed("repo")
+	u.Repo, u.Version, u.SkipCRDs = r.text(repo), r.text(r.needed("version")), isTrue(r.needed("skipCRDs"))
+	r.awaitLogin(u.Repo)
+	for _, entry := range r.locations("chart") {
+		u.Chart = &entry
+		if repo == nil {
+			r.checkSource(entry)
+		}
+	}
+
+	release := r.needed("release")
+	if u.Release = r.text(release); release == nil {
+		u.Release = u.Name
+		if err := checkRelease(u.Name); err != nil {
+			r.fail(diag.New(r.node.place, "the unit's name cannot be its Helm release's: %w", err).WithHint("or else set release"))
+		}
+	}
+
+	u.ValuesFiles = r.locations("valuesFiles")
+	r.checkFiles(u.ValuesFiles)
+	if u.Values = r.carried(r.node.child("values")); r.stack.File == "" {
+		u.Values = r.scope["values"]
+	}
+}
+
+// checkSource checks a chart or a Kustomize folder that may be local.
+func (r resolver) checkSource(entry Located) {
+	path := localPath(r.unit.Dir, entry.Text)
+	_, err := os.Stat(path)
+	switch {
+	case err == nil:
+	case source.IsRemote(entry.Text):
+		r.awaitLogin(entry.Text)
+	case r.unit.Chart != nil && errors.Is(err, fs.ErrNotExist) && strings.Count(entry.Text, "/") < 2 && !strings.Contains(entry.Text, "."):
+		r.fail(unreadable(entry.Place, path, err).WithHint("check the path; for a repository's chart, give its name alone and set repo to the repository's URL"))
+	default:
+		r.fail(unreadable(entry.Place, path, err))
+	}
+}
+
+func (r resolver) checkFiles(files []Located) {
+	for _, file := range files {
+		path := localPath(r.unit.Dir, file.Text)
+		switch info, err := os.Stat(path); {
+		case source.IsRemote(file.Text):
+			r.fail(diag.New(file.Place, "values and patches are read from local files only").WithHint("download the file in an earlier step"))
+		case err != nil:
+			r.fail(unreadable(file.Place, path, err))
+		case info.IsDir():
+			r.fail(diag.New(file.Place, "%s is a folder", path).WithHint("name each file"))
+		}
+	}
+}
+
+// awaitLogin defers the unit if the credential for a URL's host is unknown.
+func (r resolver) awaitLogin(address string) {
+	if parsed, err := url.Parse(address); err == nil {
+		r.unit.WaitsOn = appendNew(r.unit.WaitsOn, r.stack.awaitedLogins[parsed.Host]...)
+	}
+}
+
+// readRules reads the keys that shape the plan. Their texts have passed their shapes' checks, so they parse.
+func (r resolver) readRules() {
+	u := r.unit
+	u.Adopt, u.AllowEmpty = isTrue(r.needed("adopt")), isTrue(r.needed("allowEmpty"))
+	u.Replace = selectors(r.needed("replace"))
+	for _, e := range knownEntries(r.needed("ignore")) {
+		rule := IgnoreRule{Selector: selector(e.Key)}
+		for _, item := range e.Value.Items {
+			path, _ := object.ParsePath(item.Text)
+			rule.Paths = append(rule.Paths, path)
+		}
+		u.Ignore = append(u.Ignore, rule)
+	}
+}
+
+// readWaits reads the keys that say what follows the writes.
+func (r resolver) readWaits() {
+	u := r.unit
+	u.Atomic = isTrue(r.afterWrite("atomic"))
+	if timeout, err := parseDuration(textOf(r.afterWrite("timeout"))); err == nil {
+		u.Timeout = timeout
+	}
+	for _, e := range knownEntries(r.afterWrite("ready")) {
+		u.Ready = append(u.Ready, ReadyRule{Selector: selector(e.Key), Rule: ready.Rule{
+			Skip:      isFalse(e.Value),
+			Condition: r.text(e.Value.Get("condition")),
+			Path:      r.text(e.Value.Get("path")),
+			Equals:    r.text(e.Value.Get("equals")),
+		}})
+	}
+	outputs := r.afterWrite("outputs")
+	if outputs != nil && (outputs.Kind != value.Map || slices.ContainsFunc(outputs.Entries, func(e value.Entry) bool { return !e.Key.Known() })) {
+		r.await(outputs) // Without their names, there is no telling what others may read.
+	}
+	for _, e := range knownEntries(outputs) {
+		u.Outputs = append(u.Outputs, Output{
+			Name:   e.Key.Text,
+			Object: selector(e.Value.Get("object")),
+			Path:   r.text(e.Value.Get("path")),
+			Place:  r.node.child("outputs").placeOf(e.Key),
+		})
+	}
+}
+
+func selector(v *value.Value) object.Selector {
+	parsed, _ := object.ParseSelector(v.Text) // Its shape has checked it.
+	return parsed
+}
+
+func selectors(list *value.Value) object.Selectors {
+	var all object.Selectors
+	for _, item := range items(list) {
+		if item.Known() {
+			all = append(all, selector(item))
+		}
+	}
+	return all
+}

@@ -1,0 +1,192 @@
+// Package stack reads a run's inputs and its stack file, and says which units go to which clusters.
+//
+// Load does all that can be done before any unit has run. What may read a unit's outputs is evaluated on demand, by
+// Cluster.Connection, Declared.Resolve and Stack.Outputs, which are safe for concurrent use.
+package stack
+
+import (
+	"time"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/document"
+	"github.com/stowage-ci/stowage/internal/expr"
+	"github.com/stowage-ci/stowage/internal/object"
+	"github.com/stowage-ci/stowage/internal/options"
+	"github.com/stowage-ci/stowage/internal/ready"
+	"github.com/stowage-ci/stowage/internal/value"
+)
+
+// Request says what to load.
+type Request struct {
+	Options options.Options
+	// Preview makes the outputs of skipped steps and jobs unknown. Otherwise they are missing.
+	Preview bool
+	// RecordOnly is for commands that work from the cluster's record and render nothing, such as destroy. Names and
+	// files that only units and outputs need may then be missing.
+	RecordOnly bool
+	Getenv     func(string) string
+}
+
+// Stack is a stack file, read with one run's inputs.
+type Stack struct {
+	// File is the stack file as the user would name it, or empty if the options stand in for one.
+	File string
+	// Dir is what paths are relative to.
+	Dir  string
+	Name string
+	// Show reports whether a comment may print the step output of this name.
+	Show        func(name string) bool
+	AllowDelete object.Selectors
+	Atomic      bool
+	// Clusters are all the clusters, those that the run leaves out included. Needs come first, else the file's order.
+	Clusters []*Cluster
+	// Secrets are the texts that no output may hold.
+	Secrets []string
+	// StepOutputs gives the text of each step and job output that is not secret, by the name of its mark.
+	StepOutputs map[string]string
+	Keys        document.Keys
+	Credentials []Credential
+	OutputNames []string
+
+	request Request
+	inputs  *inputs
+	root    node
+	// top is the scope of the keys that belong to no cluster.
+	top expr.Scope
+	// producers are those of the units that may have outputs.
+	units, producers        []*definition
+	outputs                 []stackOutput
+	unitNames, clusterNames nameSet
+	// awaitedLogins gives, by host, what its credential waits on.
+	awaitedLogins map[string][]string
+}
+
+// Credential is a login for one host that sources are fetched from.
+type Credential struct{ Host, Username, Password string }
+
+// Cluster is one destination.
+type Cluster struct {
+	Name string
+	// Needs are the clusters that come first: those written, and those whose outputs are read.
+	Needs []string
+	Place diag.Place
+	// Units belong here and are enabled, or may be. Needs come first, else the file's order.
+	Units []*Declared
+
+	stack *Stack
+	node  node
+	// selected is false if the run leaves the cluster out.
+	selected bool
+	byName   map[string]*Declared
+	// values are evaluated once, unless they read another cluster's outputs.
+	values *evaluatedValues
+}
+
+// Declared is a unit on one cluster, before its expressions are evaluated.
+type Declared struct {
+	Name  string
+	Place diag.Place
+	// Needs are the units that come first, written or implied, less those that do not belong on this cluster.
+	Needs []string
+	// Reads are the units of this cluster whose outputs it reads, in the stack file or in its local files.
+	Reads []string
+
+	cluster    *Cluster
+	definition *definition
+	// node is the unit's mapping, and is unknown if an unknown expression gives it whole.
+	node        node
+	outputNames nameSet
+	// unreadable are the outputs that a preview cannot read, because their object or path is unknown.
+	unreadable []string
+}
+
+// Outputs gives a mapping of a unit's outputs, or nil while they are not known. A nil Outputs knows none.
+type Outputs func(cluster, unit string) *value.Value
+
+// Connection says how to reach a cluster.
+type Connection struct {
+	// Kubeconfig is a path or the content. Nil means the ambient one.
+	Kubeconfig *string
+	// Context is empty for the kubeconfig's current one.
+	Context string
+	// Namespace is the stack's namespace, or empty for the context's.
+	Namespace string
+	// Audience is set to log in with GitHub's OIDC token.
+	Audience string
+	// Dir is what a relative Kubeconfig is relative to; empty for the working directory.
+	Dir   string
+	Place diag.Place
+	// WaitsOn names the unknowns that the kubeconfig, context or audience depend on.
+	WaitsOn []string
+	// NamespaceWaitsOn names the unknowns that the stack's namespace depends on.
+	NamespaceWaitsOn []string
+}
+
+// Unit is a unit on one cluster, with its expressions evaluated.
+type Unit struct {
+	Name  string
+	Place diag.Place
+	Dir   string
+	Keys  document.Keys
+	// Scope is for expanding the unit's files. It is nil with `expand: false`.
+	Scope expr.Scope
+	// WaitsOn names the unknowns that keep the unit from being rendered. Fields that depend on them are left empty.
+	WaitsOn []string
+	// Disabled is set when `enabled` reads an output and has turned out false. The unit is then inline, empty, and
+	// allowed to be.
+	Disabled bool
+	// Secrets are the paths, URLs and names that derive from a secret.
+	Secrets []string
+
+	Manifests        []Located
+	Kustomize, Chart *Located
+	// Inline are the documents of `yaml`, parsed and then expanded.
+	Inline   []*value.Value
+	IsInline bool
+
+	Repo, Version, Release string
+	// Namespace is the unit's or else the stack's. It keeps its marks and may be unknown. Nil means the context's.
+	Namespace   *value.Value
+	ValuesFiles []Located
+	// Values is a mapping, unknown, or nil.
+	Values   *value.Value
+	SkipCRDs bool
+
+	// Patches are mappings with `patch` (a tree) or `path`, and perhaps `target`, as in Kustomize.
+	Patches []*value.Value
+	Outputs []Output
+	Ready   []ReadyRule
+	Ignore  []IgnoreRule
+	Replace object.Selectors
+
+	Adopt, Atomic, AllowEmpty bool
+	// Timeout is the unit's, or else the run's.
+	Timeout time.Duration
+}
+
+// Located is a path, URL or name, and where it was written.
+type Located struct {
+	Text  string
+	Place diag.Place
+}
+
+// Output is a live value that a unit hands on.
+type Output struct {
+	Name   string
+	Object object.Selector
+	// Path is in kubectl's JSONPath.
+	Path  string
+	Place diag.Place
+}
+
+// ReadyRule overrides how the selected objects are awaited.
+type ReadyRule struct {
+	Selector object.Selector
+	Rule     ready.Rule
+}
+
+// IgnoreRule leaves fields of the selected objects to whoever else sets them.
+type IgnoreRule struct {
+	Selector object.Selector
+	Paths    []object.Path
+}
