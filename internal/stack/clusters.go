@@ -35,9 +35,9 @@ func (l *loader) readClusters() {
 	for _, c := range s.Clusters {
 		l.declareUnits(c)
 	}
-	pending := s.clustersContext(nil)
+	s.pendingClusters = s.clustersContext(nil)
 	for _, c := range s.Clusters {
-		p := progress{units: c.unitsContext(nil, "units."), clusters: pending}
+		p := c.progress(nil, false)
 		l.checkCluster(c, p)
 		l.checkUnits(c, p)
 	}
@@ -99,6 +99,7 @@ func (l *loader) checkCluster(c *Cluster, p progress) {
 	needs := c.node.child("needs")
 	needs.tree = r.setting(needs, withoutOutputs(scope), s.request.Preview)
 	c.Needs = r.listed(needs, "cluster", s.clusterNames)
+	c.readsClusters = len(reads) > 0
 	for _, read := range reads {
 		c.Needs = appendNew(c.Needs, read.cluster)
 	}

@@ -15,7 +15,7 @@ const defaultAudience = "kubernetes"
 // Connection says how to reach the cluster. If the error is only that there is no telling which kubeconfig or context
 // to use, the namespace is still given, for commands that reach no cluster.
 func (c *Cluster) Connection(o Outputs) (Connection, error) {
-	scope, r := c.scope(c.progress(o))
+	scope, r := c.scope(c.progress(o, c.readsClusters))
 	fields := c.connectionFields(r, scope)
 	conn := Connection{
 		Context:          cmp.Or(textOf(fields.context), c.runsContext()),

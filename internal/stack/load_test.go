@@ -284,6 +284,10 @@ func TestOutputsCrossClustersInOrder(t *testing.T) {
 	equal(t, "values", []string{u.Values.Get("db").Text, u.Values.Get("local").Text, u.Values.Get("host").Text, u.Scope["values"].Get("db").Text},
 		[]string{"10.0.0.1", "none", "edge.example.com", "10.0.0.1"})
 
+	u, err = clusterOf(t, s, "spoke").Units[0].Resolve(giving("10.0.0.1"))
+	wantProblems(t, err)
+	equal(t, "a spoke's value", u.Values.Get("db").Text, "10.0.0.1")
+
 	outputs, err := s.Outputs(giving("10.0.0.1"), []string{"hub"})
 	wantProblems(t, err)
 	equal(t, "output", outputs["db"].Text, "10.0.0.1")

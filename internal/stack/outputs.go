@@ -43,7 +43,7 @@ func (s *Stack) only() *Cluster {
 // outputScope has a cluster's own contexts only if there is no doubt which cluster is meant.
 func (s *Stack) outputScope(o Outputs) (expr.Scope, *reader) {
 	if c := s.only(); c != nil {
-		return c.unitScope(c.progress(o))
+		return c.unitScope(c.progress(o, true))
 	}
 	scope := s.inputs.scope(s.top["values"])
 	scope["clusters"] = s.clustersContext(o)

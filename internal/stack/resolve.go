@@ -18,7 +18,7 @@ import (
 
 // Resolve evaluates the unit with the outputs that are known by now.
 func (d *Declared) Resolve(o Outputs) (*Unit, error) {
-	u, _, r := d.resolve(d.cluster.progress(o))
+	u, _, r := d.resolve(d.cluster.progress(o, d.readsClusters))
 	// The unit's files may read any of the values.
 	if r.problems = append(r.problems, r.excused...); len(r.problems) > 0 {
 		return nil, diag.Within(d.Place, r.err())

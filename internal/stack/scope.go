@@ -12,9 +12,13 @@ type progress struct{ units, clusters *value.Value }
 // blind is the progress before it is settled which units there are: anything may be read, and is unknown.
 func blind() progress { return progress{value.NewUnknown("units"), value.NewUnknown("clusters")} }
 
-func (c *Cluster) progress(o Outputs) progress {
-	units := c.stack.inputs.withListedUnknown("units", c.unitsContext(o, "units."))
-	return progress{units: units, clusters: c.stack.clustersContext(o)}
+// progress asks for the outputs of other clusters only if they may be read: in a large fleet there are many.
+func (c *Cluster) progress(o Outputs, readsClusters bool) progress {
+	p := progress{units: c.stack.inputs.withListedUnknown("units", c.unitsContext(o, "units.")), clusters: c.stack.pendingClusters}
+	if readsClusters {
+		p.clusters = c.stack.clustersContext(o)
+	}
+	return p
 }
 
 func (s *Stack) clustersContext(o Outputs) *value.Value {

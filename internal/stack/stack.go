@@ -57,6 +57,8 @@ type Stack struct {
 	units, producers        []*definition
 	outputs                 []stackOutput
 	unitNames, clusterNames nameSet
+	// pendingClusters is the clusters context while no output is known.
+	pendingClusters *value.Value
 	// awaitedLogins gives, by host, what its credential waits on.
 	awaitedLogins map[string][]string
 }
@@ -80,6 +82,8 @@ type Cluster struct {
 	byName   map[string]*Declared
 	// values are evaluated once, unless they read another cluster's outputs.
 	values *evaluatedValues
+	// readsClusters says that the cluster's own keys read the clusters context.
+	readsClusters bool
 }
 
 // Declared is a unit on one cluster, before its expressions are evaluated.
@@ -98,6 +102,8 @@ type Declared struct {
 	outputNames nameSet
 	// unreadable are the outputs that a preview cannot read, because their object or path is unknown.
 	unreadable []string
+	// readsClusters is false if nothing that the unit evaluates can reach the clusters context.
+	readsClusters bool
 }
 
 // Outputs gives a mapping of a unit's outputs, or nil while they are not known. A nil Outputs knows none.

@@ -121,8 +121,11 @@ func (l *loader) checkUnit(d *Declared, p progress) *Unit {
 	}
 	readings = append(readings, l.scan(u)...)
 
+	// A file whose path is not known yet may read anything.
+	d.readsClusters = c.readsClusters || u.WaitsOn != nil
 	var check reader
 	for _, one := range readings {
+		d.readsClusters = d.readsClusters || slices.ContainsFunc(one.references, isOfClusters)
 		for _, read := range check.follow(c, one, scope) {
 			if read.cluster != c.Name {
 				c.Needs = appendNew(c.Needs, read.cluster)
