@@ -30,9 +30,13 @@ type Unit struct {
 	Name string `json:"name"`
 	// Needs are kept so that removal can run in reverse order after the unit has left the stack file.
 	Needs []string `json:"needs,omitempty"`
-	// Inputs is a keyed digest of all that the unit was rendered from. It is empty until an apply of it has succeeded.
+	// Inputs is a keyed digest of the unit's source and values, and Setting of all else that could change how they are
+	// applied. They are empty until an apply of the unit has succeeded.
 	Inputs  string   `json:"inputs,omitempty"`
+	Setting string   `json:"setting,omitempty"`
 	Release *Release `json:"release,omitempty"`
+	// Former are releases that the unit had under another name or namespace, until they have been uninstalled.
+	Former []Release `json:"former,omitempty"`
 }
 
 // Release is a unit's Helm release, with what its render asked of the cluster.
@@ -42,8 +46,8 @@ type Release struct {
 	Chart     string `json:"chart,omitempty"`
 	Version   string `json:"version,omitempty"`
 	Revision  int    `json:"revision,omitempty"`
-	// ResourceVersion is that of the revision's Secret, which shows whether Helm has touched it since.
-	ResourceVersion string `json:"resourceVersion,omitempty"`
+	// UID is that of the revision's Secret, which tells it from the same revision of a later install.
+	UID string `json:"uid,omitempty"`
 	// Asked holds the answers that .Capabilities.APIVersions gave.
 	Asked   map[string]bool `json:"asked,omitempty"`
 	Lookups []Lookup        `json:"lookups,omitempty"`
@@ -76,9 +80,14 @@ type Entry struct {
 	// Masks keep the old value of a field hidden once it is no longer an input.
 	Masks []object.Mask `json:"masks,omitempty"`
 	Role  Role          `json:"role,omitempty"`
+	// Expires says that the object is a completed Job that the cluster removes by itself, which is not drift.
+	Expires bool `json:"expires,omitempty"`
 	// Kept says that the stack no longer wants the object, which is protected.
 	Kept bool `json:"kept,omitempty"`
 }
+
+// Ordinary reports whether the object is one that its unit rendered, and that a run keeps up to date.
+func (e Entry) Ordinary() bool { return !e.Kept && (e.Role == "" || e.Role == ChartCRD) }
 
 // Role says how an object came to be in the stack, where it is not an ordinary object of its unit.
 type Role string

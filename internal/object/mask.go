@@ -1,5 +1,10 @@
 package object
 
+import (
+	"errors"
+	"slices"
+)
+
 // Mask says that the field at Path must not be printed as it is, and why.
 type Mask struct {
 	Path Path `json:"path"`
@@ -10,4 +15,36 @@ type Mask struct {
 	Steps []string `json:"steps,omitempty"`
 	// Awaits names the unknown values that the field waits on. It is never stored, as no such field is ever written.
 	Awaits []string `json:"-"`
+}
+
+// Hides reports whether the field is kept out of logs as well as comments.
+func (m Mask) Hides() bool { return m.Secret || m.Generated }
+
+// AddMasks returns the masks of both lists, with those for one path made one. It changes neither.
+func AddMasks(masks []Mask, more ...Mask) []Mask {
+	masks = slices.Clone(masks)
+	for _, m := range more {
+		i := slices.IndexFunc(masks, func(other Mask) bool { return slices.Equal(other.Path, m.Path) })
+		if i < 0 {
+			masks = append(masks, m)
+			continue
+		}
+		masks[i] = Mask{
+			Path: m.Path, Secret: m.Secret || masks[i].Secret, Generated: m.Generated || masks[i].Generated,
+			Steps: unite(masks[i].Steps, m.Steps), Awaits: unite(masks[i].Awaits, m.Awaits),
+		}
+	}
+	return masks
+}
+
+func unite(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// Placeholder is the text that stands in a tree in place of a value that is hidden or not yet known.
+type Placeholder string
+
+// MarshalJSON fails, so that no request to a cluster can be built from a tree that holds a Placeholder.
+func (p Placeholder) MarshalJSON() ([]byte, error) {
+	return nil, errors.New(string(p) + " is not a value, and cannot be sent to a cluster")
 }

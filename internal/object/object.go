@@ -1,12 +1,9 @@
 // Package object is a Kubernetes object as a JSON tree, with its identity, paths into it, and selectors.
 package object
 
-import (
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-)
+import "k8s.io/apimachinery/pkg/runtime/schema"
 
-// Object holds only what JSON decodes to: map[string]any, []any, string, bool, int64, float64 and nil.
+// Object holds what JSON decodes to (map[string]any, []any, string, bool, int64, float64 and nil) and Placeholders.
 // Its readers return the zero value for whatever is absent or of another type, also on a nil Object.
 type Object map[string]any
 
@@ -90,7 +87,31 @@ func (o Object) Set(v any, keys ...string) {
 }
 
 // Copy returns a deep copy.
-func (o Object) Copy() Object { return runtime.DeepCopyJSON(o) }
+func (o Object) Copy() Object {
+	copied, _ := copyTree(map[string]any(o)).(map[string]any)
+	return copied
+}
+
+func copyTree(node any) any {
+	switch n := node.(type) {
+	case map[string]any:
+		if n == nil {
+			return n
+		}
+		copied := make(map[string]any, len(n))
+		for key, child := range n {
+			copied[key] = copyTree(child)
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(n))
+		for i, child := range n {
+			copied[i] = copyTree(child)
+		}
+		return copied
+	}
+	return node
+}
 
 // GVK returns the group, version and kind.
 func (o Object) GVK() schema.GroupVersionKind {

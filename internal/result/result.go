@@ -11,7 +11,7 @@ type Result struct {
 	FormatVersion int    `json:"formatVersion"`
 	Stack         string `json:"stack"`
 	Command       string `json:"command"`
-	// Changed says that a preview has something to do, that an apply or destroy did something, or that status saw drift.
+	// Changed says that a preview has, or may have, something to do, that an apply or destroy did something, or that status saw drift.
 	Changed bool    `json:"changed"`
 	Failed  bool    `json:"failed"`
 	Seconds float64 `json:"seconds"`
@@ -112,7 +112,6 @@ type Release struct {
 	Revision int    `json:"revision,omitempty"`
 	// Notes is the chart's NOTES.txt.
 	Notes string `json:"notes,omitempty"`
-	Seal  *Seal  `json:"seal,omitempty"`
 }
 
 // Hook is a Helm hook that will run, or ran, in the order of running.
@@ -186,4 +185,6 @@ type Seal struct {
 	Found  string `json:"found,omitempty"`
 	// Free are the paths that the digests leave out: the unknown and generated fields.
 	Free []string `json:"free,omitempty"`
+	// Optional says that an unknown value decides whether the object exists.
+	Optional bool `json:"optional,omitempty"`
 }

@@ -101,7 +101,7 @@ func (l *loader) checkCluster(c *Cluster, p progress) {
 	c.Needs = r.listed(needs, "cluster", s.clusterNames)
 	c.readsClusters = len(reads) > 0
 	for _, read := range reads {
-		c.Needs = appendNew(c.Needs, read.cluster)
+		c.Needs, c.Reads = appendNew(c.Needs, read.cluster), appendNew(c.Reads, read.cluster)
 	}
 
 	fields := c.connectionFields(r, scope)

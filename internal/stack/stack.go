@@ -71,6 +71,8 @@ type Cluster struct {
 	Name string
 	// Needs are the clusters that come first: those written, and those whose outputs are read.
 	Needs []string
+	// Reads are the other clusters whose outputs it reads.
+	Reads []string
 	Place diag.Place
 	// Units belong here and are enabled, or may be. Needs come first, else the file's order.
 	Units []*Declared

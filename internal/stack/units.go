@@ -128,7 +128,7 @@ func (l *loader) checkUnit(d *Declared, p progress) *Unit {
 		d.readsClusters = d.readsClusters || slices.ContainsFunc(one.references, isOfClusters)
 		for _, read := range check.follow(c, one, scope) {
 			if read.cluster != c.Name {
-				c.Needs = appendNew(c.Needs, read.cluster)
+				c.Needs, c.Reads = appendNew(c.Needs, read.cluster), appendNew(c.Reads, read.cluster)
 			} else if c.byName[read.unit] != nil {
 				d.Reads = appendNew(d.Reads, read.unit)
 			}

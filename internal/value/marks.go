@@ -93,6 +93,9 @@ func (v *Value) Marked(marks Marks) *Value {
 // Hidden is what stands in place of a secret.
 const Hidden = "(secret)"
 
+// Generated is what stands in place of a password or key that a chart made up.
+const Generated = "(generated)"
+
 // KnownAfterApply is what stands in place of a value that waits on the named paths.
 func KnownAfterApply(names []string) string {
 	return "(known after apply: " + strings.Join(names, ", ") + ")"

@@ -1,0 +1,158 @@
+// Package censor is the one exit for text that may hold a secret, or a step's output that a comment must not print.
+package censor
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/object"
+	"github.com/stowage-ci/stowage/internal/redact"
+	"github.com/stowage-ci/stowage/internal/value"
+)
+
+// Audience is who will read a text.
+type Audience uint8
+
+// The audiences. The runner masks a log, but not a comment, so a comment names step outputs in place of printing them.
+const (
+	Log Audience = iota
+	Comment
+)
+
+// Censor learns the secrets of a run as it goes. It is safe for concurrent use, once Steps has been called.
+type Censor struct {
+	// fields holds what is unmistakably secret. messages holds that and every other text that was hidden in an object,
+	// which is too much to look for in the fields beside it, but is what an error may echo.
+	fields, messages redact.Scrubber
+	steps            redact.Scrubber
+	shown            func(name string) bool
+}
+
+// distinctive is the length from which a text is unlikely to turn up by chance.
+const distinctive = 8
+
+// Steps makes the step outputs known, by name, and which of them comments may print.
+func (c *Censor) Steps(outputs map[string]string, shown func(name string) bool) {
+	c.shown = shown
+	for name, text := range outputs {
+		// Fields are masked by what they derive from. This is for the copies that come back from the cluster.
+		if !shown(name) && len(text) >= distinctive {
+			c.steps.Add(text, value.From([]string{name}))
+		}
+	}
+}
+
+// Secret makes a secret known.
+func (c *Censor) Secret(texts ...string) {
+	for _, text := range texts {
+		c.fields.Add(text, value.Hidden)
+		c.messages.Add(text, value.Hidden)
+	}
+}
+
+// Generated makes a chart's random texts known.
+func (c *Censor) Generated(texts []string) {
+	for _, text := range texts {
+		if len(text) >= distinctive {
+			c.messages.Add(text, value.Generated)
+		}
+	}
+}
+
+// Masked is an object with its masks.
+type Masked struct {
+	Body  object.Object
+	Masks []object.Mask
+}
+
+// Objects learns the secrets in objects that belong together. Secret data that is also in one of their names or images,
+// as a user or database name often is, is no secret.
+func (c *Censor) Objects(objects []Masked) {
+	var public strings.Builder
+	for _, o := range objects {
+		public.WriteString(o.Body.ID().Namespace + " " + o.Body.ID().Name + " ")
+		for _, container := range o.Body.PodTemplate().Maps("spec", "containers") {
+			public.WriteString(container.Text("image") + " ")
+		}
+	}
+	for _, o := range objects {
+		for _, text := range o.Body.SecretData() {
+			if strings.Contains(public.String(), text) {
+				continue
+			}
+			c.messages.Add(text, value.Hidden)
+			if len(text) >= distinctive && !strings.Contains(strings.TrimSpace(text), "\n") {
+				c.fields.Add(text, value.Hidden)
+			}
+		}
+		for _, mask := range o.Masks {
+			if mask.Hides() {
+				c.hiddenAt(o.Body, mask.Path)
+			}
+		}
+	}
+}
+
+func (c *Censor) hiddenAt(body object.Object, path object.Path) {
+	for _, field := range body.Find(path) {
+		object.Leaves(field.Value, func(leaf any) {
+			if text, ok := leaf.(string); ok && text != body.ID().Kind && text != body.ID().Namespace {
+				c.messages.Add(text, value.Hidden)
+			}
+		})
+	}
+}
+
+// Message makes free text safe.
+func (c *Censor) Message(text string, audience Audience) string {
+	return c.withoutSteps(c.messages.Scrub(text), audience)
+}
+
+// Field makes the text of a field or an output safe.
+func (c *Censor) Field(text string, audience Audience) string {
+	return c.withoutSteps(c.fields.Scrub(text), audience)
+}
+
+func (c *Censor) withoutSteps(text string, audience Audience) string {
+	if audience == Comment {
+		return c.steps.Scrub(text)
+	}
+	return text
+}
+
+// Problems makes errors safe. Their places name things that have been made safe for a log already.
+func (c *Censor) Problems(err error, audience Audience) []*diag.Error {
+	problems := diag.List(err)
+	for i, problem := range problems {
+		safe := &diag.Error{Place: problem.Place, Message: c.Message(problem.Message, audience), Hint: c.Message(problem.Hint, audience)}
+		safe.File, safe.Object = c.Field(safe.File, audience), c.Field(safe.Object, audience)
+		for _, line := range problem.Details {
+			safe.Details = append(safe.Details, c.Message(line, audience))
+		}
+		problems[i] = safe
+	}
+	return problems
+}
+
+// Unshown returns those of the step outputs that comments may not print.
+func (c *Censor) Unshown(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), c.shown)
+}
+
+// Title names an object, whose identity has had its secrets hidden already.
+func (c *Censor) Title(id object.ID, masks []object.Mask, audience Audience) string {
+	if audience == Log {
+		return id.String()
+	}
+	for key, part := range map[string]*string{"name": &id.Name, "namespace": &id.Namespace} {
+		scrubbed := c.steps.Scrub(*part)
+		for _, mask := range masks {
+			if names := c.Unshown(mask.Steps); scrubbed == *part && len(names) > 0 && slices.Equal(mask.Path, object.Keys("metadata", key)) {
+				scrubbed = value.From(names)
+			}
+		}
+		*part = scrubbed
+	}
+	return id.String()
+}

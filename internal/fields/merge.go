@@ -1,0 +1,168 @@
+package fields
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/stowage-ci/stowage/internal/object"
+)
+
+// Merge works out, without a server, what applying request over live gives once the deployers' fields are ours.
+// It needs no schema, as managedFields tells which lists merge and by which keys. It knows no defaults but the live ones.
+func Merge(live, request object.Object) object.Object {
+	ours, theirs := split(live)
+	return owners{ours, theirs}.mergeMap("", live, request)
+}
+
+type owners struct{ ours, theirs set }
+
+func (o owners) field(key string) owners {
+	return owners{o.ours.child("f:" + key), o.theirs.child("f:" + key)}
+}
+func (o owners) item(item any) owners { return owners{o.ours.item(item), o.theirs.item(item)} }
+
+func (o owners) merge(parent, key string, live, want any) any {
+	switch w := want.(type) {
+	case map[string]any:
+		l, ok := live.(map[string]any)
+		if ok && o.ours != nil && len(o.ours)+len(o.theirs) == 0 && len(w) > 0 {
+			return replace(parent, key, live, want)
+		} else if ok {
+			return o.mergeMap(key, l, w)
+		}
+	case []any:
+		if l, ok := live.([]any); ok {
+			return o.mergeList(parent, key, l, w)
+		}
+	}
+	return replace(parent, key, live, want)
+}
+
+func (o owners) mergeMap(name string, live, want map[string]any) map[string]any {
+	merged := make(map[string]any, len(live))
+	for key, l := range live {
+		if w, wanted := want[key]; wanted {
+			merged[key] = o.field(key).merge(name, key, l, w)
+		} else if rest, stays := o.field(key).remainder(l); stays {
+			merged[key] = rest
+		}
+	}
+	for key, w := range want {
+		// An empty value that we own and that is not there is one that the server leaves out.
+		if _, exists := live[key]; !exists && (o.field(key).ours == nil || !isEmpty(w)) {
+			merged[key] = w
+		}
+	}
+	return merged
+}
+
+// remainder returns what is left of a value that the request no longer has.
+func (o owners) remainder(live any) (any, bool) {
+	if o.ours == nil {
+		return live, true
+	}
+	switch l := live.(type) {
+	case map[string]any:
+		if len(o.ours) > 0 {
+			rest := o.mergeMap("", l, nil)
+			return rest, len(rest) > 0 && (o.theirs != nil || o.ours["."] == nil)
+		}
+	case []any:
+		if len(o.ours) > 0 {
+			rest := o.mergeList("", "", l, nil)
+			return rest, len(rest) > 0
+		}
+	}
+	return live, o.theirs != nil
+}
+
+func (o owners) mergeList(parent, key string, live, want []any) []any {
+	all := union(o.ours, o.theirs)
+	names := all.keyNames()
+	if names == nil && !all.isSet() {
+		merged, _ := replace(parent, key, live, want).([]any)
+		return merged
+	}
+	identify := func(item any) string {
+		if names == nil {
+			return fmt.Sprint(item)
+		}
+		return keyOf(item, names)
+	}
+	merged := slices.Clone(want)
+	place := make(map[string]int, len(want))
+	for i, item := range want {
+		place[identify(item)] = i
+	}
+	var others []int
+	for i, item := range live {
+		if at, wanted := place[identify(item)]; wanted {
+			merged[at] = o.item(item).merge(parent, key, item, want[at])
+		} else if owner := o.item(item); owner.ours == nil || owner.theirs["."] != nil {
+			others = append(others, i)
+		}
+	}
+	for _, i := range others {
+		merged = slices.Insert(merged, min(i, len(merged)), live[i])
+	}
+	return merged
+}
+
+// defaulted are the keys that the server fills in within lists and mappings that are otherwise replaced whole.
+var defaulted = []string{
+	"apiGroup", "apiVersion", "creationTimestamp", "divisor", "expirationSeconds", "kind", "protocol", "scope", "status", "volumeMode",
+}
+
+// replace returns want, but with the server's defaults and spellings where live has them.
+func replace(parent, key string, live, want any) any {
+	switch w := want.(type) {
+	case map[string]any:
+		l, _ := live.(map[string]any)
+		replaced := make(map[string]any, len(w))
+		for _, name := range defaulted {
+			if v, ok := l[name]; ok {
+				replaced[name] = v
+			}
+		}
+		for name, child := range w {
+			if _, exists := l[name]; exists || l == nil || !isEmptyCollection(child) {
+				replaced[name] = replace(key, name, l[name], child)
+			}
+		}
+		return replaced
+	case []any:
+		l, _ := live.([]any)
+		replaced := slices.Clone(w)
+		for i := range min(len(l), len(w)) {
+			replaced[i] = replace(parent, key, l[i], w[i])
+		}
+		return replaced
+	}
+	if holdsQuantities(parent, key) && sameQuantity(live, want) {
+		return live
+	}
+	return want
+}
+
+func holdsQuantities(parent, key string) bool {
+	return slices.Contains([]string{"limits", "requests", "hard", "capacity", "default", "defaultRequest", "min", "max"}, parent) ||
+		key == "sizeLimit" || key == "averageValue" || key == "divisor"
+}
+
+func sameQuantity(live, want any) bool {
+	a, errA := resource.ParseQuantity(fmt.Sprint(live))
+	b, errB := resource.ParseQuantity(fmt.Sprint(want))
+	return errA == nil && errB == nil && a.Cmp(b) == 0
+}
+
+func isEmpty(v any) bool {
+	return isEmptyCollection(v) || v == nil || v == "" || v == false || v == int64(0)
+}
+
+func isEmptyCollection(v any) bool {
+	m, isMap := v.(map[string]any)
+	l, isList := v.([]any)
+	return isMap && len(m) == 0 || isList && len(l) == 0
+}

@@ -1,0 +1,297 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/stowage-ci/stowage/internal/apply"
+	"github.com/stowage-ci/stowage/internal/cluster"
+	"github.com/stowage-ci/stowage/internal/inventory"
+	"github.com/stowage-ci/stowage/internal/object"
+	"github.com/stowage-ci/stowage/internal/release"
+	"github.com/stowage-ci/stowage/internal/render"
+	"github.com/stowage-ci/stowage/internal/result"
+	"github.com/stowage-ci/stowage/internal/taint"
+)
+
+// Release is the plan for a unit's Helm release. The embedded part is what gets recorded of it.
+type Release struct {
+	inventory.Release
+	History *release.History
+	// Action is Create, Update or None.
+	Action    result.Action
+	Operation release.Operation
+	// Record is the new revision, where there is to be one and the unit is final.
+	Record *release.Record
+	// From is the chart version that is installed.
+	From  string
+	Notes string
+
+	// intact says that the latest revision is the one that the stack last deployed.
+	intact bool
+	// apiVersions is a digest of the capabilities that the first render saw.
+	apiVersions string
+	// strays are the objects of revisions that Helm made, which the record may not have.
+	strays []*inventory.Entry
+}
+
+func releaseID(r inventory.Release) apply.ReleaseID {
+	return apply.ReleaseID{Namespace: r.Namespace, Name: r.Name}
+}
+
+func (p *Plan) history(ctx context.Context, id apply.ReleaseID) (*release.History, error) {
+	client := p.Client
+	if id.Namespace == "" {
+		client = nil
+	}
+	return p.histories.get(id, func() (*release.History, error) { return release.Read(ctx, client, id.Namespace, id.Name) })
+}
+
+func (p *Plan) readRelease(ctx context.Context, u *Unit) (err error) {
+	r := &Release{Release: inventory.Release{Name: cmp.Or(u.Spec.Release, u.Name), Namespace: u.Namespace}, Operation: release.Install}
+	if r.History, err = p.history(ctx, releaseID(r.Release)); err != nil {
+		return err
+	}
+	if r.History.Denied && p.Purpose != Preview {
+		return fmt.Errorf("the role may not list Secrets in %s, where Helm keeps its releases; grant it that right", r.Namespace)
+	}
+	u.Release, u.blind = r, r.History.Denied
+	if r.History.Current() != nil {
+		r.Operation = release.Upgrade
+	}
+	if u.Recorded != nil && u.Recorded.Release != nil {
+		recorded, latest := u.Recorded.Release, r.History.Latest()
+		r.intact = latest != nil && latest.UID == recorded.UID && latest.Status == release.Deployed
+		// Where the history cannot be read, the record is the best guess.
+		if unread := r.History.Denied || r.Namespace == ""; r.intact || unread {
+			r.From, r.Operation = recorded.Version, release.Upgrade
+		}
+	}
+	r.apiVersions = p.allAPIVersions()
+	return nil
+}
+
+func (r *Release) recall(recorded *inventory.Release) {
+	r.Release, r.Action = *recorded, result.None
+}
+
+func (p *Plan) storedObjects(ctx context.Context, u *Unit) ([]*taint.Object, error) {
+	record, err := u.Release.History.Load(ctx, u.Release.History.Latest())
+	if err != nil {
+		return nil, err
+	}
+	env := p.env(ctx, u)
+	draft, err := record.Draft(u.source, env)
+	if err != nil {
+		return nil, err
+	}
+	return taint.Stored(env, draft)
+}
+
+// planRelease decides whether a rendered chart needs a new revision, and what goes into it.
+func (p *Plan) planRelease(ctx context.Context, u *Unit, rendering *taint.Rendering) (err error) {
+	r := u.Release
+	if r.Chart, r.Version, err = u.source.ChartName(); err != nil || p.Purpose == Print {
+		return err
+	}
+	r.Asked, r.Lookups, r.Notes = p.worthAsking(u), p.lookupsOf(u), rendering.Notes
+	r.Action, r.Revision = result.Update, r.History.Next()
+	if r.Operation == release.Install {
+		r.Action = result.Create
+	}
+	if !r.intact {
+		if r.From, r.strays, err = p.readStanding(ctx, r.History, u.Name, r.From); err != nil {
+			return err
+		}
+	}
+	if rendering.Release == nil {
+		return nil
+	}
+	notes := rendering.Release.Notes
+	if stored, err := p.reusable(ctx, u, rendering); err != nil {
+		return err
+	} else if latest := r.History.Latest(); stored != nil {
+		u.objects = stored
+		record, _ := r.History.Load(ctx, latest) // reusable has read it.
+		if notes = record.Notes(); latest.Status == release.Deployed {
+			r.Action, r.Revision, r.UID = result.None, latest.Number, latest.UID
+			return nil
+		}
+	}
+	rendered := make([]render.Object, len(u.objects))
+	for i, o := range u.objects {
+		rendered[i] = o.Rendered
+	}
+	r.Record, err = release.New(rendering.Release, rendered, notes)
+	return err
+}
+
+// reusable returns the latest revision's objects if rendering again changes nothing but what the chart generates.
+func (p *Plan) reusable(ctx context.Context, u *Unit, rendering *taint.Rendering) ([]*taint.Object, error) {
+	history := u.Release.History
+	edited := u.Release.intact && u.Recorded.Inputs != "" && p.Stored.Key != nil && u.Recorded.Inputs != u.Inputs
+	if len(history.Standing()) == 0 || edited {
+		return nil, nil
+	}
+	record, err := history.Load(ctx, history.Latest())
+	if err != nil || !record.SameInputs(rendering.Release) {
+		return nil, err
+	}
+	stored, err := p.storedObjects(ctx, u)
+	if err != nil {
+		return nil, nil //nolint:nilerr // A manifest that cannot be applied any more is replaced by the new one.
+	}
+	if rendering.SameApartFromGenerated(stored) {
+		return stored, nil
+	}
+	// The chart may print its revision, or tell an install from an upgrade.
+	env := p.env(ctx, u)
+	env.Revision = history.Latest().Number
+	env.Upgrade = env.Revision > 1 && history.Current() != nil
+	if draft, err := taint.Begin(ctx, u.source, env); err == nil {
+		if again, err := draft.Finish(ctx, p.taintOptions()); err == nil && again.SameApartFromGenerated(stored) {
+			return stored, nil
+		}
+	}
+	return nil, nil
+}
+
+// readStanding returns the installed chart version, and the objects that the standing revisions may have left.
+func (p *Plan) readStanding(ctx context.Context, history *release.History, unit, version string) (string, []*inventory.Entry, error) {
+	var strays []*inventory.Entry
+	for _, revision := range history.Standing() {
+		record, err := history.Load(ctx, revision)
+		if err != nil {
+			return "", nil, err
+		}
+		if revision == history.Current() {
+			_, version = record.Chart()
+		}
+		objects, err := record.Objects(render.Env{Kinds: p.Kinds()})
+		if err != nil {
+			return "", nil, err
+		}
+		for _, o := range objects {
+			if o.Hook == nil {
+				strays = append(strays, &inventory.Entry{ID: o.Body.ID(), Version: o.Body.GVK().Version, Unit: unit})
+			}
+		}
+	}
+	return version, strays, nil
+}
+
+// everyAPIVersion starts the question that stands for the whole list, for charts that do more than ask for one version.
+const everyAPIVersion = "*"
+
+func (p *Plan) allAPIVersions() string {
+	return everyAPIVersion + Digest(nil, strings.Join(slices.Sorted(slices.Values(p.Kinds().APIVersions())), " "))
+}
+
+func (p *Plan) answered(asked map[string]bool, apiVersions string) map[string]bool {
+	if _, all := asked[everyAPIVersion]; all {
+		return map[string]bool{apiVersions: true}
+	}
+	return maps.Clone(asked)
+}
+
+func (p *Plan) answersHold(asked map[string]bool) bool {
+	for question, answer := range asked {
+		if strings.HasPrefix(question, everyAPIVersion) {
+			return question == p.allAPIVersions()
+		}
+		if p.Kinds().HasAPIVersion(question) != answer {
+			return false
+		}
+	}
+	return true
+}
+
+// worthAsking leaves out the questions that the chart's own CRDs answer, as installing it changes those answers.
+func (p *Plan) worthAsking(u *Unit) map[string]bool {
+	asked := p.answered(u.draft.Asked(), p.allAPIVersions())
+	for _, crd := range u.draft.CRDs() {
+		maps.DeleteFunc(asked, func(question string, _ bool) bool {
+			return strings.HasPrefix(question, crd.Body.Text("spec", "group")+"/")
+		})
+	}
+	return asked
+}
+
+func (p *Plan) lookUp(ctx context.Context, u *Unit, query render.Query) (answer map[string]any, err error) {
+	gvk := schema.FromAPIVersionAndKind(query.APIVersion, query.Kind)
+	ref, served := p.refOf(object.ID{Group: gvk.Group, Kind: gvk.Kind}, gvk.Version)
+	switch {
+	case !served || query.Name != "" && query.Namespace == "" && ref.Resource.Namespaced:
+	case query.Name != "":
+		answer, err = p.Client.Get(ctx, ref.Resource, query.Namespace, query.Name)
+	default:
+		var found []object.Object
+		found, _, err = p.Client.List(ctx, ref.Resource, query.Namespace, cluster.ListOptions{})
+		items := make([]any, len(found))
+		for i, item := range found {
+			items[i] = map[string]any(item)
+		}
+		answer = map[string]any{"apiVersion": query.APIVersion, "kind": query.Kind + "List", "items": items}
+	}
+	if apierrors.IsForbidden(err) && p.Purpose == Preview {
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		u.blind = true
+		return nil, nil
+	}
+	return answer, err
+}
+
+// ownObject is the recorded answer to a lookup of one of the unit's own objects. Applying the unit changes that answer,
+// so what counts is whether anyone else has changed the object since.
+const ownObject = "own"
+
+func lookupID(l inventory.Lookup) object.ID {
+	return object.ID{Group: schema.FromAPIVersionAndKind(l.APIVersion, l.Kind).Group, Kind: l.Kind, Namespace: l.Namespace, Name: l.Name}
+}
+
+func (p *Plan) lookupsOf(u *Unit) (lookups []inventory.Lookup) {
+	for query, answer := range u.draft.Lookups() {
+		l := inventory.Lookup{APIVersion: query.APIVersion, Kind: query.Kind, Namespace: query.Namespace, Name: query.Name, Answer: p.answerDigest(answer)}
+		if slices.ContainsFunc(u.objects, func(o *taint.Object) bool { return o.ID == lookupID(l) }) {
+			l.Answer = ownObject
+		}
+		lookups = append(lookups, l)
+	}
+	return lookups
+}
+
+func (p *Plan) answerDigest(answer object.Object) string {
+	if len(answer) == 0 {
+		return ""
+	}
+	var contents []object.Object
+	for _, o := range append(answer.Maps("items"), answer.Without(object.Keys("items"))) {
+		contents = append(contents, apply.Content(o), o.Map("status"))
+	}
+	return Digest(p.Key, contents)
+}
+
+func (p *Plan) lookupsHold(ctx context.Context, u *Unit, lookups []inventory.Lookup) (bool, error) {
+	for _, l := range lookups {
+		if l.Answer == ownObject {
+			e := p.entries[lookupID(l)]
+			if e != nil && e.Role != inventory.Hook && u.live.Get(e.ID) != nil && !p.untouched(e, u.live.Get(e.ID)) {
+				return false, nil
+			}
+			continue
+		}
+		answer, err := p.lookUp(ctx, u, render.Query{APIVersion: l.APIVersion, Kind: l.Kind, Namespace: l.Namespace, Name: l.Name})
+		if err != nil || p.answerDigest(answer) != l.Answer {
+			return false, err
+		}
+	}
+	return true, nil
+}

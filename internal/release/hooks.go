@@ -1,0 +1,69 @@
+package release
+
+import (
+	"cmp"
+	"slices"
+
+	helm "helm.sh/helm/v4/pkg/release/v1"
+
+	"github.com/stowage-ci/stowage/internal/render"
+)
+
+// Operation is what is done to a release. Its hooks' events are pre- and post- with it.
+type Operation string
+
+// The operations.
+const (
+	Install  Operation = "install"
+	Upgrade  Operation = "upgrade"
+	Rollback Operation = "rollback"
+	Delete   Operation = "delete"
+)
+
+// Before is the event of the hooks that run before the operation.
+func (o Operation) Before() string { return "pre-" + string(o) }
+
+// After is the event of the hooks that run after it.
+func (o Operation) After() string { return "post-" + string(o) }
+
+// Pending is the status of a revision while the operation is under way.
+func (o Operation) Pending() Status { return Status("pending-" + o) }
+
+// Hook is when and how an object runs as a hook.
+type Hook struct {
+	Weight int
+	// Renewed says that an earlier object of the same name is deleted first.
+	Renewed bool
+	// DeleteOnSuccess and DeleteOnFailure say that the object is deleted after the event's hooks have run.
+	DeleteOnSuccess, DeleteOnFailure bool
+
+	name   string
+	events []helm.HookEvent
+}
+
+// HookOf reads an object's hook annotations. It is nil for an ordinary object.
+func HookOf(o render.Object) *Hook {
+	if o.Hook == nil {
+		return nil
+	}
+	policies := o.Hook.DeletePolicies
+	return &Hook{
+		Weight: o.Hook.Weight, name: o.Hook.Name, events: o.Hook.Events,
+		Renewed:         len(policies) == 0 || slices.Contains(policies, helm.HookBeforeHookCreation),
+		DeleteOnSuccess: slices.Contains(policies, helm.HookSucceeded),
+		DeleteOnFailure: slices.Contains(policies, helm.HookFailed),
+	}
+}
+
+// RunsOn reports whether the hook runs on the event.
+func (h *Hook) RunsOn(event string) bool { return slices.Contains(h.events, helm.HookEvent(event)) }
+
+// IsTest reports whether only helm test runs the hook.
+func (h *Hook) IsTest() bool {
+	return !slices.ContainsFunc(h.events, func(event helm.HookEvent) bool { return event != helm.HookTest })
+}
+
+// Compare orders hooks as Helm runs them: by weight, then by name.
+func (h *Hook) Compare(other *Hook) int {
+	return cmp.Or(cmp.Compare(h.Weight, other.Weight), cmp.Compare(h.name, other.name))
+}

@@ -1,0 +1,201 @@
+// Package release keeps Helm's release records, in the form that Helm 3 and Helm 4 read.
+package release
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	helm "helm.sh/helm/v4/pkg/release/v1"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/object"
+	"github.com/stowage-ci/stowage/internal/render"
+)
+
+// Record is the content of one revision.
+type Record struct {
+	head head
+	tail tail
+	// packed is the tail, compressed. It is most of the record, and stays the same while the status moves on.
+	packed []byte
+}
+
+// head and tail together are Helm's release.
+type head struct {
+	Name        string    `json:"name"`
+	Namespace   string    `json:"namespace"`
+	Version     int       `json:"version"`
+	Info        helm.Info `json:"info"`
+	ApplyMethod string    `json:"apply_method,omitempty"`
+}
+
+type tail struct {
+	Chart    json.RawMessage `json:"chart"`
+	Config   map[string]any  `json:"config,omitempty"`
+	Manifest string          `json:"manifest,omitempty"`
+	Hooks    []*helm.Hook    `json:"hooks,omitempty"`
+}
+
+// largest is the most that a Secret holds.
+const largest = 1 << 20
+
+// New makes the record of a rendered release, and fails if no cluster could store it.
+func New(r *render.Release, objects []render.Object, notes string) (*Record, error) {
+	chart, err := json.Marshal(r.Chart)
+	if err != nil {
+		return nil, err
+	}
+	record := &Record{
+		head: head{Name: r.Name, Namespace: r.Namespace, Info: helm.Info{Notes: notes}, ApplyMethod: string(helm.ApplyMethodServerSideApply)},
+		tail: tail{Chart: chart, Config: r.Config, Manifest: render.Manifest(objects)},
+	}
+	for _, o := range objects {
+		if o.Hook != nil {
+			record.tail.Hooks = append(record.tail.Hooks, o.Hook)
+		}
+	}
+	if record.plainlyFits() {
+		return record, nil
+	}
+	encoded, err := record.encode()
+	if err == nil && len(encoded) > largest {
+		return nil, tooLarge(r, len(encoded))
+	}
+	return record, err
+}
+
+// plainlyFits spares a preview the compression of a record that would fit even if it did not shrink.
+func (r *Record) plainlyFits() bool {
+	config, _ := json.Marshal(r.tail.Config)
+	hooks, _ := json.Marshal(r.tail.Hooks)
+	return len(r.tail.Chart)+len(r.tail.Manifest)+len(config)+len(hooks)+len(r.head.Info.Notes) < largest*2/3
+}
+
+func tooLarge(r *render.Release, size int) error {
+	files := slices.Concat(r.Chart.Files, r.Chart.Templates)
+	sizes := map[string]int{}
+	var names []string
+	for _, file := range files {
+		sizes[file.Name], names = len(file.Data), append(names, file.Name)
+	}
+	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(sizes[b], sizes[a]) })
+	names = names[:min(3, len(names))]
+	for i, name := range names {
+		names[i] = fmt.Sprintf("%s (%d KiB)", name, sizes[name]>>10)
+	}
+	return diag.New(diag.Place{}, "the Helm release record would be %.1f MiB (%d bytes), and a cluster stores at most 1 MiB; the chart's largest files are %s",
+		float64(size)/largest, size, strings.Join(names, ", ")).WithHint("list what the templates do not read in .helmignore")
+}
+
+// encode gives the Secret's data. The head and the tail are two gzip members, which every gzip reader joins.
+func (r *Record) encode() (string, error) {
+	first, err := json.Marshal(r.head)
+	if err != nil {
+		return "", err
+	}
+	first[len(first)-1] = ','
+	packed := compress(first, gzip.BestSpeed)
+	if r.packed == nil {
+		rest, err := json.Marshal(r.tail)
+		if err != nil {
+			return "", err
+		}
+		const headroom = 4096
+		if r.packed = compress(rest[1:], gzip.BestSpeed); base64.StdEncoding.EncodedLen(len(packed)+len(r.packed)) > largest-headroom {
+			r.packed = compress(rest[1:], gzip.BestCompression)
+		}
+	}
+	return base64.StdEncoding.EncodeToString(append(packed, r.packed...)), nil
+}
+
+func compress(data []byte, level int) []byte {
+	var packed bytes.Buffer
+	writer, _ := gzip.NewWriterLevel(&packed, level) // The level is valid, and a buffer takes every write.
+	_, _ = writer.Write(data)
+	_ = writer.Close()
+	return packed.Bytes()
+}
+
+// mostUnpacked bounds what a stored record may expand to.
+const mostUnpacked = 256 << 20
+
+func decode(secret object.Object) (*Record, error) {
+	text := base64.NewDecoder(base64.StdEncoding, strings.NewReader(secret.Text("data", "release")))
+	reader, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, text))
+	if err != nil {
+		return nil, err
+	}
+	var whole struct {
+		head
+		tail
+	}
+	decoder := json.NewDecoder(io.LimitReader(reader, mostUnpacked))
+	decoder.UseNumber()
+	err = decoder.Decode(&whole)
+	return &Record{head: whole.head, tail: whole.tail}, err
+}
+
+// Chart returns the name and version of the record's chart.
+func (r *Record) Chart() (name, version string) {
+	var chart struct {
+		Metadata struct{ Name, Version string }
+	}
+	_ = json.Unmarshal(r.tail.Chart, &chart) // It was JSON when it was read.
+	return chart.Metadata.Name, chart.Metadata.Version
+}
+
+// Notes returns the rendered NOTES.txt, secrets and all.
+func (r *Record) Notes() string { return r.head.Info.Notes }
+
+// SameInputs reports whether the record came from the same chart version and values as a new render.
+func (r *Record) SameInputs(rendered *render.Release) bool {
+	name, version := r.Chart()
+	stored, _ := json.Marshal(r.tail.Config)
+	given, _ := json.Marshal(rendered.Config)
+	return name == rendered.Chart.Name() && version == rendered.Chart.Metadata.Version &&
+		(len(r.tail.Config)+len(rendered.Config) == 0 || bytes.Equal(stored, given))
+}
+
+// Draft returns the record's objects and hooks, with the chart's crds folder.
+func (r *Record) Draft(source *render.Source, env render.Env) (*render.Draft, error) {
+	return source.Stored(env, r.tail.Manifest, r.tail.Hooks)
+}
+
+// Objects returns the record's objects and hooks where the chart is no longer at hand.
+func (r *Record) Objects(env render.Env) ([]render.Object, error) {
+	objects, err := render.ParseManifest(env.Kinds, r.head.Namespace, r.tail.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	for _, hook := range r.tail.Hooks {
+		parsed, err := render.ParseManifest(env.Kinds, r.head.Namespace, hook.Manifest)
+		if err != nil {
+			return nil, err
+		}
+		for _, o := range parsed {
+			o.Hook = hook
+			objects = append(objects, o)
+		}
+	}
+	return objects, nil
+}
+
+func (r *Record) setStatus(status Status, description string) {
+	r.head.Info.Status = common.Status(status)
+	r.head.Info.Description = cmp.Or(description, r.head.Info.Description)
+}
+
+func (r *Record) asRevision(number int, firstDeployed time.Time) *Record {
+	next := *r
+	next.head.Version, next.head.Info.FirstDeployed, next.head.Info.LastDeployed = number, firstDeployed, time.Now()
+	return &next
+}

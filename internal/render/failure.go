@@ -1,0 +1,9 @@
+package render
+
+import "errors"
+
+// InTemplate reports whether an error arose in running a chart's templates. Only such an error can quote a value.
+func InTemplate(err error) bool {
+	_, ok := errors.AsType[templateFailure](err)
+	return ok
+}

@@ -1,0 +1,247 @@
+// Package taint finds out which fields of a unit's objects derive from a secret, a generated value, a step's output
+// or a value that is not known yet. Templates can do anything to a value, so it does not follow values: it renders
+// again with one kind of input changed, and sees which fields change with it.
+package taint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/object"
+	"github.com/stowage-ci/stowage/internal/render"
+	"github.com/stowage-ci/stowage/internal/value"
+)
+
+// Draft is a unit's first render. Its CRDs must be made known before it is finished.
+type Draft struct {
+	source  *render.Source
+	env     render.Env
+	base    *render.Draft
+	lookups *lookups
+	// awaited names the unknown inputs, and standIns is what the first render used for them.
+	awaited  []string
+	standIns standIns
+	// awaitedKeys is the set of mapping keys under which unknown values sit.
+	awaitedKeys sync.Map
+}
+
+// Begin renders a unit. Its error is a *render.Deferred if the unit cannot be rendered until a value is known.
+func Begin(ctx context.Context, source *render.Source, env render.Env) (*Draft, error) {
+	d := &Draft{source: source, env: env, lookups: newLookups(env.Lookup), awaited: source.Marks.Names(value.Awaited)}
+	var err error
+	if len(d.awaited) > 0 {
+		err = d.renderWithStandIns(ctx)
+	} else {
+		env.Lookup = d.lookups.fetch
+		d.base, err = source.Render(ctx, env)
+	}
+	if err != nil {
+		return d, d.withoutSecrets(ctx, err)
+	}
+	return d, nil
+}
+
+// CRDs returns the CRDs that the unit brings.
+func (d *Draft) CRDs() []render.Object { return d.base.CRDs() }
+
+// Asked returns what the chart asked of .Capabilities.APIVersions, and the answers.
+func (d *Draft) Asked() map[string]bool { return d.base.Asked }
+
+// Lookups returns what the chart looked up, and the answers. It may be called after Begin has failed.
+func (d *Draft) Lookups() map[render.Query]map[string]any { return d.lookups.answers }
+
+// Rendering is a unit's objects, each with the fields to hide. No stand-in is left in it.
+type Rendering struct {
+	Objects []*Object
+	// WaitsOn names the unknown inputs. A rendering that has any is provisional: it is for previews only.
+	WaitsOn []string
+	// Release is nil unless the unit is a chart and the rendering is not provisional.
+	Release *render.Release
+	// Notes is the chart's NOTES.txt, without the lines that derive from a secret.
+	Notes string
+	// Generated are the random texts that the chart made.
+	Generated []string
+}
+
+// Object is one rendered object.
+type Object struct {
+	// Rendered is the object as its source gave it. Its body is nil in a provisional rendering.
+	Rendered render.Object
+	// Body is the form that is applied. Each unknown field is an object.Placeholder.
+	Body object.Object
+	// ID has a placeholder's text where it is unknown, and Shown also where it is secret.
+	ID, Shown object.ID
+	Masks     []object.Mask
+	// Vague says that the name or namespace is unknown.
+	Vague bool
+	// DependsOn names unknown values that decide whether the object exists at all.
+	DependsOn []string
+}
+
+// Options says how to finish a draft.
+type Options struct {
+	// Raw leaves bodies as they were rendered, for printing.
+	Raw bool
+	// Shown reports whether comments may print a step's output.
+	Shown func(name string) bool
+}
+
+// Finish types the objects and works out their masks.
+func (d *Draft) Finish(ctx context.Context, options Options) (*Rendering, error) {
+	rendered, err := d.base.Objects()
+	if err != nil {
+		return nil, d.withoutSecrets(ctx, err)
+	}
+	e := &examination{Draft: d, options: options, rendered: rendered}
+	r := &Rendering{WaitsOn: d.awaited}
+	if r.Objects, err = newObjects(d.env, rendered, options.Raw); err != nil {
+		return nil, err
+	}
+	e.objects = r.Objects
+	if d.base.Release != nil {
+		e.notes = d.base.Release.Notes
+	}
+	if d.base.Tape != nil {
+		r.Generated = d.base.Tape.Texts()
+	}
+	if err := e.run(ctx); err != nil {
+		return nil, err
+	}
+	if len(d.awaited) > 0 {
+		e.removeStandIns()
+	} else {
+		r.Release, r.Notes = d.base.Release, e.notes
+	}
+	return r, nil
+}
+
+// Stored returns the objects of a stored release, which need no examining: their masks were recorded with them.
+func Stored(env render.Env, draft *render.Draft) ([]*Object, error) {
+	rendered, err := draft.Objects()
+	if err != nil {
+		return nil, err
+	}
+	return newObjects(env, rendered, false)
+}
+
+func newObjects(env render.Env, rendered []render.Object, raw bool) ([]*Object, error) {
+	objects := make([]*Object, len(rendered))
+	var problems []error
+	for i, r := range rendered {
+		body, err := form(env, r, raw)
+		problems = append(problems, diag.Within(r.Place, err))
+		id := r.Body.ID()
+		objects[i] = &Object{Rendered: r, Body: body, ID: id, Shown: id}
+	}
+	return objects, errors.Join(problems...)
+}
+
+func form(env render.Env, r render.Object, raw bool) (object.Object, error) {
+	if raw {
+		return r.Body, nil
+	}
+	return env.Kinds.Normalize(r.Body)
+}
+
+// Unknown returns the masks of the fields that wait on an unknown value.
+func (o *Object) Unknown() []object.Mask {
+	return slices.DeleteFunc(slices.Clone(o.Masks), func(m object.Mask) bool { return len(m.Awaits) == 0 })
+}
+
+// SameApartFromGenerated reports whether stored holds the same objects as r but for their generated fields. If so, it
+// gives stored the masks of r, so that it can take r's place and no password or key is replaced.
+func (r *Rendering) SameApartFromGenerated(stored []*Object) bool {
+	if len(stored) != len(r.Objects) {
+		return false
+	}
+	for i, j := range pair(renderedOf(r.Objects), renderedOf(stored)) {
+		if j < 0 {
+			return false
+		}
+		fresh, old := r.Objects[i], stored[j]
+		for _, difference := range object.Differences(old.Body, fresh.Body) {
+			generated := func(m object.Mask) bool { return m.Generated && difference.Path.Within(m.Path) }
+			if !slices.ContainsFunc(fresh.Masks, generated) {
+				return false
+			}
+		}
+		old.Masks, old.Shown = fresh.Masks, fresh.Shown
+	}
+	return true
+}
+
+func renderedOf(objects []*Object) []render.Object {
+	rendered := make([]render.Object, len(objects))
+	for i, o := range objects {
+		rendered[i] = o.Rendered
+	}
+	return rendered
+}
+
+// pair gives, for each object of a, the index of its counterpart in b, or -1. An object whose name differs between the
+// two is matched by its place among those of its kind.
+func pair(a, b []render.Object) []int {
+	type key struct {
+		id   object.ID
+		hook bool
+	}
+	pairs := slices.Repeat([]int{-1}, len(a))
+	taken := make([]bool, len(b))
+	for _, blur := range []func(object.ID) object.ID{
+		func(id object.ID) object.ID { return id },
+		func(id object.ID) object.ID { return object.ID{Group: id.Group, Kind: id.Kind, Name: id.Name} },
+		func(id object.ID) object.ID { return object.ID{Group: id.Group, Kind: id.Kind} },
+	} {
+		free := map[key][]int{}
+		for j, o := range b {
+			if k := (key{blur(o.Body.ID()), o.Hook != nil}); !taken[j] {
+				free[k] = append(free[k], j)
+			}
+		}
+		for i, o := range a {
+			if k := (key{blur(o.Body.ID()), o.Hook != nil}); pairs[i] < 0 && len(free[k]) > 0 {
+				pairs[i], taken[free[k][0]], free[k] = free[k][0], true, free[k][1:]
+			}
+		}
+	}
+	return pairs
+}
+
+// substitute gives the text to use for a part, or false to leave the part to the next rule.
+type substitute func(part value.Part, key string, want render.Want) (string, bool)
+
+// variant is one more render, with some inputs changed.
+type variant struct {
+	change   substitute
+	lookup   func(render.Query) (map[string]any, error)
+	scramble bool
+}
+
+// renderVariant asks nothing new of the cluster, so neither a decoy nor a stand-in can reach it through lookup.
+func (d *Draft) renderVariant(ctx context.Context, v variant) (*render.Draft, error) {
+	env := d.env
+	env.Lookup, env.Scramble = v.lookup, v.scramble
+	if v.lookup == nil {
+		env.Lookup = d.lookups.recall
+	}
+	if d.base != nil {
+		env.Replay = cmp.Or(d.base.Tape, &render.Tape{})
+	}
+	env.Vary = func(part value.Part, key string, want render.Want) string {
+		if v.change != nil {
+			if text, ok := v.change(part, key, want); ok {
+				return text
+			}
+		}
+		if part.Marks.Has(value.Awaited) {
+			d.awaitedKeys.Store(key, true)
+			return d.standIns.first(part, want)
+		}
+		return part.Text
+	}
+	return d.source.Render(ctx, env)
+}
