@@ -50,6 +50,14 @@ func Defaults() Options {
 	return Options{Timeout: 5 * time.Minute, LockTimeout: 10 * time.Minute, Output: "text", Comment: true}
 }
 
+// Formats lists the values that a command accepts for Output.
+func Formats(command string) []string {
+	if command == "graph" {
+		return []string{"text", "mermaid", "markdown", "json"}
+	}
+	return []string{"text", "markdown", "json"}
+}
+
 // Check refuses options that the command could only honour by doing something else than was asked.
 func (o Options) Check(command string) error {
 	if o.DryRun && (command == "apply" || command == "lock") {
@@ -59,11 +67,7 @@ func (o Options) Check(command string) error {
 	if o.Plan != "" && command == "destroy" {
 		return diag.New(diag.Place{}, "destroy cannot be held to a plan").WithHint("leave out plan, which is for apply")
 	}
-	formats := []string{"text", "markdown", "json"}
-	if command == "graph" {
-		formats = []string{"text", "mermaid", "markdown"}
-	}
-	if !slices.Contains(formats, o.Output) {
+	if formats := Formats(command); !slices.Contains(formats, o.Output) {
 		return diag.New(diag.Place{}, "%s has no output format %q", command, o.Output).WithHint("use %s", oneOf(formats))
 	}
 	return nil

@@ -16,7 +16,7 @@ type Option struct {
 	Default, InputDefault string
 	// Commands are those that the option has an effect on.
 	Commands []string
-	// Common says that every command that reads a stack accepts it, so that a script can pass one set of flags to all.
+	// Common says that every command accepts it, so that a script can pass one set of flags to all.
 	Common bool
 	// FlagOnly says that the action has no such input.
 	FlagOnly bool
@@ -72,15 +72,15 @@ func Table(o *Options) []Option {
 			Help: "The default kubeconfig, as a path or its content. Left out, it is KUBECONFIG or ~/.kube/config. An empty value is an error"},
 		{Name: "context", Takes: "name", Commands: online, Common: true, Set: word(&o.Context),
 			Help: "The default context, if not the kubeconfig's current one"},
-		{Name: "cluster", Takes: "list", Commands: reading, Common: true, Set: limit(&o.Clusters),
-			Help: "Limit the run to these clusters"},
+		{Name: "cluster", Takes: "list", Commands: slices.Concat(reading, []string{"report"}), Common: true, Set: limit(&o.Clusters),
+			Help: "Limit the run to these clusters. For report: the clusters to expect"},
 		{Name: "unit", Takes: "list", Commands: reading, Common: true, Set: limit(&o.Units),
 			Help: "Limit the run to these units"},
 		{Name: "timeout", Takes: "duration", Default: "5m", Commands: online, Common: true, Set: duration(&o.Timeout),
 			Help: "How long to wait for a unit that has no timeout of its own"},
 		{Name: "lock-timeout", Takes: "duration", Default: "10m", Commands: writing, Common: true, Set: duration(&o.LockTimeout),
 			Help: "How long to wait for another run of the same stack to finish"},
-		{Name: "cache-dir", Takes: "path", Commands: reading, Set: word(&o.CacheDir),
+		{Name: "cache-dir", Takes: "path", Commands: reading, Common: true, Set: word(&o.CacheDir),
 			Help: "Where to keep downloaded charts, manifests and bases"},
 
 		{Name: "plan", Takes: "path", Commands: []string{"apply"}, Set: word(&o.Plan),
@@ -101,7 +101,7 @@ func Table(o *Options) []Option {
 			Help: "The result files to merge: files, folders or globs"},
 
 		{Name: "output", Short: "o", Takes: "format", Default: "text", Commands: slices.Concat(reporting, []string{"validate", "graph"}), Common: true, Set: word(&o.Output),
-			Help: "What goes to standard output: text, markdown or json. For graph: text, mermaid or markdown"},
+			Help: "What goes to standard output: text, markdown or json. For graph: text or mermaid"},
 		{Name: "result-file", Takes: "path", Commands: reporting, Common: true, Set: word(&o.ResultFile),
 			Help: "Where to save the result, as JSON"},
 		{Name: "detailed-exitcode", Commands: []string{"preview", "destroy", "status", "report"}, Common: true, Set: boolean(&o.DetailedExitCode),

@@ -1,0 +1,106 @@
+package report
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/result"
+)
+
+func leg(cluster string) Leg {
+	r := oneUnit("apply", object(result.Create, "Service", "web"))
+	r.AllClusters, r.OnlyClusters, r.Clusters[0].Name = []string{"canary", "eu", "us"}, []string{cluster}, cluster
+	r.Clusters[0].Status, r.Outputs = result.Done, map[string]string{cluster: "up"}
+	return Leg{cluster + ".json", r}
+}
+
+func standings(r *result.Result) (all []string) {
+	for _, c := range r.Clusters {
+		all = append(all, c.Name+" "+string(c.Status))
+	}
+	return all
+}
+
+func TestAMissingLegIsShownAndFailsTheReport(t *testing.T) {
+	r, err := Merge([]Leg{leg("us"), leg("canary")}, nil)
+	if err != nil || !r.Failed || !r.Changed || len(r.Outputs) != 2 || !slices.Equal(standings(r), []string{"canary done", "eu missing", "us done"}) {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+	contains(t, Markdown(r, commentLimit, Run{}), "**1 cluster missing**", "Cluster `eu` is **missing**")
+
+	if r, err = Merge([]Leg{leg("us")}, []string{"us"}); err != nil || r.Failed || len(r.Clusters) != 1 {
+		t.Errorf("a cluster that was not expected is missed: %+v, %v", r, err)
+	}
+}
+
+func TestLegsThatCouldNotReadTheStackShareOneError(t *testing.T) {
+	broken := func(cluster string) Leg {
+		return Leg{cluster, &result.Result{Command: "apply", Failed: true, OnlyClusters: []string{cluster}, Errors: []*diag.Error{{Message: "broken"}}}}
+	}
+	r, err := Merge([]Leg{broken("eu"), leg("canary"), broken("us")}, nil)
+	if err != nil || r.Stack != "shop" || len(r.Errors) != 1 || !slices.Equal(standings(r), []string{"canary done", "eu failed", "us failed"}) {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
+func TestLegsWithOneClusterNameAreToldApart(t *testing.T) {
+	r, err := Merge([]Leg{{"a/blue.json", leg("eu").Result}, {"a/green.json", leg("eu").Result}}, []string{"eu"})
+	if err != nil || !slices.Equal(standings(r), []string{"eu (blue) done", "eu (green) done"}) {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
+func TestResultsOfDifferentStacksOrCommandsAreNotMerged(t *testing.T) {
+	stack, command := leg("eu"), leg("eu")
+	stack.Result.Stack, command.Result.Command = "blog", "preview"
+	for _, other := range []Leg{stack, command} {
+		if _, err := Merge([]Leg{leg("us"), other}, nil); err == nil {
+			t.Errorf("merged with %+v", other.Result)
+		}
+	}
+}
+
+func write(t *testing.T, file string, data []byte) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(file, data, 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestResultsAreFoundByFileFolderAndGlobOnceEach(t *testing.T) {
+	t.Chdir(t.TempDir())
+	data, _ := JSON(leg("eu").Result)
+	for _, file := range []string{"one.json", "legs/a/.stowage/r.json", "leg-b/r.json"} {
+		write(t, file, data)
+	}
+	write(t, "legs/README", nil)
+	if legs, err := ReadAll([]string{"./one.json", "*.json", "legs", "leg-*", "absent"}); err != nil || len(legs) != 3 {
+		t.Errorf("got %v, %v", legs, err)
+	}
+	if _, err := ReadAll([]string{"absent"}); err == nil {
+		t.Error("no results at all passed for a report")
+	}
+}
+
+func TestOtherFilesAndVersionsAreRefused(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "r.json")
+	for text, want := range map[string]string{
+		`{"formatVersion": 2, "clusters": 1}`:    "format version 2",
+		`{"formatVersion": 1, "errors": [null]}`: "not a result file",
+		`{"kind": "Pod"}`:                        "not a result file",
+		`{`:                                      "not a result file",
+	} {
+		write(t, file, []byte(text))
+		_, err := Read(file)
+		if err == nil {
+			t.Fatalf("%s was read", text)
+		}
+		contains(t, err.Error(), file, want)
+	}
+}
