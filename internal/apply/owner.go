@@ -39,9 +39,12 @@ func (o Owner) Holds(meta metav1.ObjectMeta) bool {
 	return o.Implied(meta)
 }
 
+// Stamped reports whether any stack has applied the object.
+func Stamped(meta metav1.ObjectMeta) bool { return meta.Annotations[stackKey] != "" }
+
 // Lost reports whether the object says that it is another stack's.
 func (o Owner) Lost(meta metav1.ObjectMeta) bool {
-	return meta.Annotations[stackKey] != "" && !o.Holds(meta)
+	return Stamped(meta) && !o.Holds(meta)
 }
 
 // Implied reports whether the object is a Namespace that was made for this stack, and that no stack declares.

@@ -66,7 +66,10 @@ func (h hookRun) runAll(ctx context.Context, all []*plan.Hook, event string) err
 	var deletions errgroup.Group
 	for hook, written := range spent {
 		deletions.Go(func() error {
-			_, err := h.remove(ctx, hook, apply.LiveOf(written))
+			gone, err := h.remove(ctx, hook, apply.LiveOf(written))
+			if gone {
+				h.ledger.forget(hook.ID)
+			}
 			return err
 		})
 	}
@@ -125,9 +128,6 @@ func (h hookRun) remove(ctx context.Context, hook *plan.Hook, live *apply.Live) 
 		if err := h.waitGone(ctx, hook.Ref, live, h.timeout); err != nil {
 			return false, err
 		}
-	}
-	if !hook.Renewed || hook.DeleteOnSuccess || h.last {
-		h.ledger.forget(hook.ID)
 	}
 	return true, nil
 }

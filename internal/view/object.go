@@ -41,6 +41,12 @@ func (v viewer) change(c *plan.Change) Both[result.Object] {
 	if c.Live != nil && c.After != nil {
 		differences := object.Differences(change.Before, change.After)
 		o.Churn = c.Action == result.Update && c.Reason == "" && len(differences) > 0 && !slices.ContainsFunc(differences, matters)
+		if c.Recorded == nil && apply.Stamped(c.Seen.Meta) {
+			// The record that says which old values were secret is another stack's, or cannot be read.
+			for _, d := range differences {
+				change.OldMasks = append(change.OldMasks, object.Mask{Path: d.Path, Secret: true})
+			}
+		}
 		o.Drift = v.drift(c, differences, o.DriftOnly)
 	} else if c.ID.Is(object.CRD) {
 		change = nil
