@@ -1,0 +1,27 @@
+package main
+
+import (
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const softMemoryLimit = 350 << 20
+
+// tuneCollector trades memory for time, as suits a process that lives for seconds.
+func tuneCollector() {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(softMemoryLimit)
+	// A limit near what is live would have the collector run without pause, so it stays at twice that or more.
+	go func() {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		for range time.Tick(100 * time.Millisecond) {
+			metrics.Read(live)
+			debug.SetMemoryLimit(max(softMemoryLimit, 2*int64(live[0].Value.Uint64())))
+		}
+	}()
+}

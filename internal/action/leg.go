@@ -1,0 +1,54 @@
+package action
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stowage-ci/stowage/internal/options"
+)
+
+// leg tells apart the steps that deal with one stack. It is empty for a step that deals with all of it.
+// The command is no part of it, so that an apply or a destroy takes over the preview's comment.
+func leg(o options.Options) string {
+	matrix := strings.TrimSpace(o.Matrix)
+	var tree map[string]any
+	if json.Unmarshal([]byte(matrix), &tree) == nil {
+		sorted, _ := json.Marshal(tree) // It was JSON a moment ago.
+		if matrix = string(sorted); len(tree) == 0 {
+			matrix = ""
+		}
+	}
+	if matrix == "" && o.CommentKey == "" && len(o.Clusters)+len(o.Units) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%q %q %q %q", slices.Sorted(slices.Values(o.Clusters)), slices.Sorted(slices.Values(o.Units)), matrix, o.CommentKey)
+}
+
+// source is what the step says of its stack, which is known even when the stack cannot be read.
+func source(o options.Options) string {
+	return cmp.Or(o.Name, filepath.Clean(cmp.Or(o.File, options.DefaultFile)))
+}
+
+var unfitForNames = regexp.MustCompile(`[^A-Za-z0-9]+`)
+
+// ResultFile is where the step's result goes when the user names no file. Searches for manifests skip hidden folders.
+func (s *Step) ResultFile(stack string) string {
+	name := strings.Join(slices.Concat([]string{cmp.Or(stack, "stack")}, s.Options.Clusters), "-")
+	name = unfitForNames.ReplaceAllString(name, "-")
+	name = name[:min(len(name), 100)]
+	if leg := leg(s.Options); leg != "" {
+		name += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(leg)))
+	}
+	// A merged result lies apart, so that a second report on the results does not take it for a leg.
+	folder := "results"
+	if s.Command == "report" {
+		folder = "reports"
+	}
+	return filepath.Join(s.Getenv("GITHUB_WORKSPACE"), ".stowage", folder, name+".json")
+}

@@ -1,0 +1,270 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stowage-ci/stowage/internal/deploy"
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/github/githubtest"
+	"github.com/stowage-ci/stowage/internal/options"
+	"github.com/stowage-ci/stowage/internal/result"
+)
+
+// A process runs the command line with a deployment that gives a set result.
+type process struct {
+	env         map[string]string
+	stdin       string
+	terminal    bool
+	result      result.Result
+	deploy      func(context.Context, deploy.Request) *deploy.Outcome
+	request     *deploy.Request
+	out, errors string
+}
+
+func (p *process) run(ctx context.Context, args ...string) int {
+	var out, errors strings.Builder
+	a := &app{Streams: Streams{strings.NewReader(p.stdin), &out, &errors}, version: "v1.2.3", deploy: p.deploy,
+		isTerminal: func(any) bool { return p.terminal },
+		lookupEnv: func(name string) (string, bool) {
+			text, ok := p.env[name]
+			return text, ok
+		}}
+	if a.deploy == nil {
+		a.deploy = func(_ context.Context, r deploy.Request) *deploy.Outcome {
+			p.request, p.result.Command = &r, r.Command
+			return outcomeOf(p.result)
+		}
+	}
+	status := a.run(ctx, args)
+	p.out, p.errors = out.String(), errors.String()
+	return status
+}
+
+func (p *process) want(t *testing.T, status int, args ...string) {
+	t.Helper()
+	if got := p.run(t.Context(), args...); got != status {
+		t.Fatalf("%q exited with %d:\n%s\n%s", args, got, p.out, p.errors)
+	}
+}
+
+func contains(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in:\n%s", want, text)
+		}
+	}
+}
+
+func changing(diff string) result.Result {
+	return result.Result{Stack: "shop", Changed: true, AllClusters: []string{"eu", "us"}, Clusters: []result.Cluster{{Name: "eu", Units: []result.Unit{
+		{Name: "app", Status: result.Done, Objects: []result.Object{{Title: "ConfigMap/a", Action: result.Update, Diff: diff}}}}}}}
+}
+
+func onPullRequest(t *testing.T, server *githubtest.Server, run int) (*githubtest.Step, *process) {
+	step := server.Step(t, run, "pull_request", githubtest.PullRequestEvent(7))
+	t.Chdir(step.Env["GITHUB_WORKSPACE"])
+	return step, &process{env: step.Env, result: changing("+ a\n")}
+}
+
+func TestExitStatuses(t *testing.T) {
+	p := &process{result: changing("")}
+	p.want(t, 0, "preview")
+	p.want(t, 2, "preview", "--detailed-exitcode")
+	p.want(t, 2, "status", "--detailed-exitcode")
+	p.want(t, 0, "apply", "--detailed-exitcode")
+	p.result.Failed = true
+	p.want(t, 1, "status", "--detailed-exitcode")
+}
+
+func TestBadArgumentsRunNothing(t *testing.T) {
+	for args, want := range map[string]string{
+		"aply":                    "apply",
+		"apply --dry-run":         "unknown flag",
+		"apply stowage.yaml":      "stowage apply --help",
+		"apply --timeout 5":       "--timeout is not valid",
+		"apply --cluster=":        "names nothing",
+		"apply -o yaml":           "text, markdown or json",
+		"apply --plan absent.txt": "absent.txt",
+	} {
+		p := &process{}
+		p.want(t, 1, strings.Fields(args)...)
+		contains(t, p.errors, want)
+		if p.request != nil || p.out != "" {
+			t.Errorf("%s went ahead: %s", args, p.out)
+		}
+	}
+}
+
+func TestEveryCommandHasHelpAndTakesTheCommonFlags(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, c := range options.Commands() {
+		p := &process{}
+		p.want(t, 0, c.Name, "--help")
+		contains(t, p.out, "Examples:\n  stowage "+c.Name)
+		if c.Name == "report" {
+			continue
+		}
+		p.want(t, 0, c.Name, "--steps={}", "--needs={}", "--matrix={}", "--values={a: 1, b: 2}", "--values=b.yaml", "--secrets={}", "--unknown=a,b",
+			"--kubeconfig=", "--cluster=a", "--unit=a", "--timeout=1s", "-o", "json", "--result-file=out/r.json")
+		if o := p.request.Options; o.Kubeconfig == nil || len(o.Values) != 2 || len(o.Unknown) != 2 || p.request.Version != "v1.2.3" {
+			t.Errorf("%s got %+v", c.Name, o)
+		}
+	}
+}
+
+func TestAFailureStillPrintsJSONAndSaysItsErrorOnce(t *testing.T) {
+	p := &process{result: result.Result{Failed: true, Errors: []*diag.Error{{Message: "it broke"}}}}
+	for _, args := range [][]string{{"apply", "-o", "json"}, {"apply", "--timeout", "x", "-o", "json"}} {
+		p.want(t, 1, args...)
+		var r result.Result
+		if err := json.Unmarshal([]byte(p.out), &r); err != nil || !r.Failed || strings.Count(p.errors, r.Errors[0].Message) != 1 {
+			t.Errorf("got %v:\n%s\n%s", err, p.out, p.errors)
+		}
+	}
+}
+
+func TestColourIsForTerminalsThatWantIt(t *testing.T) {
+	for _, p := range []*process{{}, {terminal: true}, {terminal: true, env: map[string]string{"NO_COLOR": "1"}}} {
+		p.want(t, 0, "preview")
+		if strings.Contains(p.out, "\x1b") != (p.terminal && p.env == nil) {
+			t.Errorf("got %q", p.out)
+		}
+	}
+}
+
+func TestDestroyAsksOnlyOnATerminal(t *testing.T) {
+	for stdin, want := range map[string]bool{"yes\n": true, "y\n": false, "": false} {
+		p := &process{terminal: true, stdin: stdin, deploy: func(_ context.Context, r deploy.Request) *deploy.Outcome {
+			preview := changing("")
+			return outcomeOf(result.Result{Failed: !r.Confirm(&preview)})
+		}}
+		if agreed := p.run(t.Context(), "destroy") == 0; agreed != want {
+			t.Errorf("%q agreed: %t", stdin, agreed)
+		}
+		contains(t, p.errors, "ConfigMap/a", "Destroy the stack?")
+	}
+	for flag, p := range map[string]*process{"--yes": {terminal: true}, "--yes=false": {}} {
+		if p.want(t, 0, "destroy", flag); p.request.Confirm != nil {
+			t.Errorf("it would ask with %s", flag)
+		}
+	}
+}
+
+func TestAnApplyMaySaveItsResultOverItsPlan(t *testing.T) {
+	t.Chdir(t.TempDir())
+	p := &process{result: changing("")}
+	p.want(t, 0, "preview", "--result-file", "r.json")
+	p.want(t, 0, "apply", "--plan", "r.json", "--result-file", "r.json")
+	if p.request.Reviewed.Command != "preview" {
+		t.Errorf("the plan was %+v", p.request.Reviewed)
+	}
+}
+
+func TestReportMergesLegsIntoOneComment(t *testing.T) {
+	server := githubtest.NewServer(t)
+	step, p := onPullRequest(t, server, 1)
+	step.Env["INPUT_COMMENT"], step.Env["INPUT_CLUSTER"] = "false", "eu"
+	p.want(t, 0, "action")
+	step.Env["INPUT_COMMENT"], step.Env["INPUT_CLUSTER"], step.Env["INPUT_COMMAND"], step.Env["INPUT_RESULTS"] = "true", "", "report", ".stowage/results"
+	p.want(t, 1, "action")
+	p.want(t, 1, "action")
+	if comments := server.Comments(); len(comments) != 1 {
+		t.Fatalf("got %v", comments)
+	}
+	contains(t, server.Comments()[0].Body, "| Unit | `eu` | `us` |", "**missing**")
+}
+
+func TestStepOutputsReachTheLogAndSummaryButNoCommentOrFile(t *testing.T) {
+	server := githubtest.NewServer(t)
+	step, p := onPullRequest(t, server, 1)
+	p.deploy = func(_ context.Context, r deploy.Request) *deploy.Outcome {
+		r.OnSecret("minted")
+		r.Progress(result.Event{Message: "::error::forged"})
+		log, comment := changing("+ db.internal\n ::add-mask::x\n+ ##[error]y\n"), changing("+ (from steps.db.outputs.host)\n")
+		return &deploy.Outcome{Log: &log, Comment: &comment, SecretOutputs: map[string]string{"key": "hunter2"}}
+	}
+	p.want(t, 0, "action")
+	outputs := step.Outputs()
+	saved, err := os.ReadFile(outputs["result-file"])
+	if err != nil || outputs["key"] != "hunter2" || outputs["comment-url"] == "" {
+		t.Fatalf("got %q, %v", outputs, err)
+	}
+	contains(t, p.out, "db.internal")
+	contains(t, step.Summary(), "db.internal")
+	for _, public := range []string{string(saved), server.Comments()[0].Body} {
+		if contains(t, public, "(from steps.db.outputs.host)"); strings.Contains(public, "db.internal") || strings.Contains(public, "hunter2") {
+			t.Errorf("leaked in %s", public)
+		}
+	}
+	if got := strings.Join(githubtest.Commands(p.out+p.errors), " "); got != "::add-mask::minted ::add-mask::hunter2" {
+		t.Errorf("the commands are %s", got)
+	}
+}
+
+func TestTheCommandLineOnARunnerCommentsAndKeepsItsOutputClean(t *testing.T) {
+	server := githubtest.NewServer(t)
+	step, p := onPullRequest(t, server, 1)
+	step.Env["GITHUB_TOKEN"] = githubtest.Token
+	p.result.Warnings = []*diag.Error{{Message: "mind"}}
+	p.want(t, 0, "preview", "-o", "json")
+	if !json.Valid([]byte(p.out)) || len(server.Comments()) != 1 || step.Outputs()["changed"] != "true" {
+		t.Errorf("got %s, %q", p.out, step.Outputs())
+	}
+	contains(t, p.errors, "::warning::mind")
+
+	const yaml = "script: |\n  ::set-output\n"
+	p.deploy = func(context.Context, deploy.Request) *deploy.Outcome {
+		return &deploy.Outcome{Log: &result.Result{}, Comment: &result.Result{}, Text: yaml}
+	}
+	if p.want(t, 0, "render"); p.out != yaml {
+		t.Errorf("got %q", p.out)
+	}
+	contains(t, p.errors, "::stop-commands::")
+}
+
+func TestABadInputIsAnnotatedAndUpdatesTheComment(t *testing.T) {
+	server := githubtest.NewServer(t)
+	_, p := onPullRequest(t, server, 1)
+	p.want(t, 0, "action")
+	step, p := onPullRequest(t, server, 2)
+	step.Env["INPUT_TIMEOUT"] = "soon"
+	p.want(t, 1, "action")
+	contains(t, p.out, "::error::the input timeout is not valid")
+	if comments := server.Comments(); len(comments) != 1 || !strings.Contains(comments[0].Body, "Preview failed") {
+		t.Errorf("got %v", comments)
+	}
+}
+
+func TestACancelledRunStillSetsOutputsAndComments(t *testing.T) {
+	server := githubtest.NewServer(t)
+	step, p := onPullRequest(t, server, 1)
+	ctx, cancel := context.WithCancel(t.Context())
+	p.deploy = func(context.Context, deploy.Request) *deploy.Outcome {
+		cancel()
+		return outcomeOf(result.Result{Stack: "shop", Failed: true, Changed: true})
+	}
+	if status := p.run(ctx, "action"); status != 1 || step.Outputs()["changed"] != "true" || len(server.Comments()) != 1 {
+		t.Errorf("got %d, %q, %s", status, step.Outputs(), p.out)
+	}
+}
+
+func TestADeploymentThatIgnoresACancelIsGivenUpOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		p := &process{deploy: func(context.Context, deploy.Request) *deploy.Outcome {
+			cancel()
+			<-t.Context().Done()
+			return nil
+		}}
+		if status := p.run(ctx, "apply"); status != 1 {
+			t.Errorf("exited with %d", status)
+		}
+		contains(t, p.errors, "did not stop in time")
+	})
+}
