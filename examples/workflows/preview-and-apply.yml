@@ -1,0 +1,39 @@
+# Previews on each pull request, and applies after the merge. Both report in one comment on the pull request.
+name: Deploy
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+  pull-requests: write
+
+concurrency:
+  group: deploy-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+jobs:
+  deploy:
+    # A fork's pull request gets no secrets, and so has no cluster to compare with.
+    if: ${{ !github.event.pull_request.head.repo.fork }}
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+
+      # The stack reads this as steps.build.outputs.image.
+      - id: build
+        run: echo "image=ghcr.io/${GITHUB_REPOSITORY,,}:$(cat VERSION)" >> "$GITHUB_OUTPUT"
+
+      - id: stowage
+        uses: OWNER/stowage@v1
+        with:
+          command: ${{ github.event_name == 'pull_request' && 'preview' || 'apply' }}
+          kubeconfig: ${{ secrets.KUBECONFIG }}
+          steps: ${{ toJSON(steps) }}
+
+      # url is one of the stack's outputs.
+      - if: github.event_name == 'push'
+        run: curl --fail "$URL/healthz"
+        env:
+          URL: ${{ steps.stowage.outputs.url }}
