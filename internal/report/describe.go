@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/result"
 )
 
 // The sentences here are shared by the text and the Markdown. Each passes the names in it through quote.
 
 func title(o *result.Object) string { return cmp.Or(o.Title, o.Kind+"/"+o.Name) }
+
+func placeOf(e *diag.Error) string { return e.String() }
 
 // troubled reports whether a cluster or unit stands anywhere but where a good run leaves it.
 func troubled(status result.Status) bool {

@@ -40,7 +40,7 @@ func failures(r *result.Result) *section {
 }
 
 func problem(e *diag.Error) string {
-	place := e.Place.String()
+	place := placeOf(e)
 	if place != "" {
 		place = code(place)
 	}

@@ -162,7 +162,7 @@ func Problems(r *result.Result, coloured bool) string {
 
 func (p *page) problem(level, colour string, e *diag.Error) {
 	first, rest, _ := strings.Cut(e.Message, "\n")
-	p.line(0, colour, joined(": ", level, e.Place.String(), first))
+	p.line(0, colour, joined(": ", level, placeOf(e), first))
 	p.lines(1, colour, rest)
 	p.lines(1, plain, e.Hint)
 	p.WriteString(Details(e))
