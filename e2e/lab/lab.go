@@ -142,5 +142,5 @@ var dockerAnswers = sync.OnceValue(func() bool {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	out, err := exec.CommandContext(ctx, "docker", "version", "--format", "{{range .Server.Components}}{{.Name}}\n{{end}}").Output()
-	return err == nil && slices.Contains(strings.Split(string(out), "\n"), "Engine")
+	return err == nil && !strings.Contains(string(out), "Podman")
 })
