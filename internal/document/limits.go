@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"errors"
 
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/value"
@@ -21,6 +22,32 @@ const (
 	bytesPerValue = 64
 )
 
+var errLimit = errors.New("the limit")
+
+// CheckLimits holds YAML that a library is to parse to the limits. Its other faults are left for that library to report.
+func CheckLimits(name string, data []byte) error {
+	if len(data) > MaxFileSize {
+		return tooLarge(name)
+	}
+	if !mayHaveAliases(data) {
+		return checkEntries(name, data)
+	}
+	if _, err := parse(name, 1, data, func(_, _ *value.Value, _ int) error { return nil }); errors.Is(err, errLimit) {
+		return err
+	}
+	return nil
+}
+
+func mayHaveAliases(data []byte) bool {
+	var anchor, alias bool
+	for line := range bytes.Lines(data) {
+		if !isBlank(line) {
+			anchor, alias = anchor || bytes.IndexByte(line, '&') >= 0, alias || bytes.IndexByte(line, '*') >= 0
+		}
+	}
+	return anchor && alias
+}
+
 func checkEntries(name string, data []byte) error {
 	if len(data) <= MaxEntries {
 		return nil
@@ -30,23 +57,23 @@ func checkEntries(name string, data []byte) error {
 		entries += bytes.Count(data, []byte(mark))
 	}
 	if entries > MaxEntries {
-		return diag.New(diag.Place{File: name}, "the file has more than the limit of %d keys and list items", MaxEntries).
+		return diag.New(diag.Place{File: name}, "the file has more than %w of %d keys and list items", errLimit, MaxEntries).
 			WithHint("split it into several files")
 	}
 	return nil
 }
 
 func tooLarge(name string) error {
-	return diag.New(diag.Place{File: name}, "the file is larger than the limit of %d MiB", MaxFileSize>>20).
+	return diag.New(diag.Place{File: name}, "the file is larger than %w of %d MiB", errLimit, MaxFileSize>>20).
 		WithHint("split it into several files")
 }
 
 func tooDeep(place diag.Place) error {
-	return diag.New(place, "lists and mappings nest deeper than the limit of %d levels", MaxDepth).
+	return diag.New(place, "lists and mappings nest deeper than %w of %d levels", errLimit, MaxDepth).
 		WithHint("look for brackets that are never closed")
 }
 
 func tooManyAliases(place diag.Place) error {
-	return diag.New(place, "the file's aliases expand to more than the limit of %d MiB", MaxAliasExpansion>>20).
+	return diag.New(place, "the file's aliases expand to more than %w of %d MiB", errLimit, MaxAliasExpansion>>20).
 		WithHint("look for anchors that repeat one another")
 }

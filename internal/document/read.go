@@ -54,6 +54,9 @@ func Decode(name string, data []byte) ([]byte, error) {
 		return nil, tooLarge(name)
 	case hasPrefix(data, "\xFF\xFE\x00\x00"), hasPrefix(data, "\x00\x00\xFE\xFF"):
 		return nil, diag.New(diag.Place{File: name, Line: 1}, "the file is saved as UTF-32").WithHint(saveAsUTF8)
+	case hasPrefix(data, "PK\x03\x04"):
+		return nil, diag.New(diag.Place{File: name, Line: 1}, "the file is a zip archive, and not text").
+			WithHint("unpack it; of a Terraform plan, give what `terraform show -json` prints")
 	case hasPrefix(data, "\xFF\xFE"):
 		return decodeUTF16(name, data[2:], unicode.LittleEndian)
 	case hasPrefix(data, "\xFE\xFF"):

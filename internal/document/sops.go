@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/sha256"
@@ -31,7 +32,7 @@ const (
 // section. What was encrypted is marked Secret. Documents of any other file come back as they are.
 func Decrypt(docs []*value.Value, keys Keys) (plain []*value.Value, encrypted bool, err error) {
 	if !slices.ContainsFunc(docs, func(doc *value.Value) bool { return macOf(doc) != "" }) {
-		return docs, false, nil
+		return docs, false, checkNothingSealed(docs)
 	}
 	// Documents that were encrypted together repeat one sops section. A concatenation has several such runs.
 	for len(docs) > 0 {
@@ -54,7 +55,24 @@ func Decrypt(docs []*value.Value, keys Keys) (plain []*value.Value, encrypted bo
 }
 
 // macOf is empty unless SOPS wrote the document. A chart's values may have a key named sops of their own.
-func macOf(doc *value.Value) string { return textOf(doc.Get(sopsKey).Get("mac")) }
+func macOf(doc *value.Value) string {
+	if isOpenedInCluster(doc) {
+		return ""
+	}
+	return textOf(doc.Get(sopsKey).Get("mac"))
+}
+
+// isOpenedInCluster reports whether doc is for the SOPS operator, which needs it as it is.
+func isOpenedInCluster(doc *value.Value) bool { return textOf(doc.Get("kind")) == "SopsSecret" }
+
+// CheckNotSealed refuses a file that SOPS encrypted and that is to be used as bytes, which would deploy the ciphertext.
+func CheckNotSealed(name string, data []byte) error {
+	if !bytes.Contains(data, []byte(sealedPrefix)) || !bytes.Contains(data, []byte("lastmodified")) {
+		return nil
+	}
+	return diag.New(diag.Place{File: name}, "the file is encrypted with SOPS, and only manifests and values files are decrypted").
+		WithHint("make it an encrypted Secret manifest, or decrypt it in an earlier step")
+}
 
 // hasSOPSNode is macOf for a document that is not yet converted.
 func hasSOPSNode(root *yaml.Node) bool {
@@ -75,6 +93,9 @@ func child(n *yaml.Node, key string) *yaml.Node {
 
 func checkNothingSealed(docs []*value.Value) (err error) {
 	for _, doc := range docs {
+		if isOpenedInCluster(doc) {
+			continue
+		}
 		doc.Walk(func(v *value.Value) {
 			if err == nil && strings.HasPrefix(v.Text, sealedPrefix) {
 				err = diag.New(v.Place(), "this value is encrypted, but its document has no sops section").WithHint(editWithSOPS)

@@ -16,7 +16,22 @@ func normalize(data []byte) []byte {
 			data = bytes.ReplaceAll(data, []byte(ending), []byte("\n"))
 		}
 	}
-	return data
+	return withoutStrayTabs(data)
+}
+
+// withoutStrayTabs empties the lines of white space that start with a tab. YAML allows them, and the library does not.
+func withoutStrayTabs(data []byte) []byte {
+	if !bytes.Contains(data, []byte("\n\t")) {
+		return data
+	}
+	kept := make([]byte, 0, len(data))
+	for line := range bytes.Lines(data) {
+		if rest := bytes.TrimLeft(line, " \t"); line[0] == '\t' && (len(rest) == 0 || rest[0] == '\n') {
+			line = rest
+		}
+		kept = append(kept, line...)
+	}
+	return kept
 }
 
 // split cuts text at its document markers. That needs no parser: YAML forbids a marker at the start of a line inside

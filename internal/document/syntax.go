@@ -2,6 +2,8 @@ package document
 
 import (
 	"bytes"
+	"cmp"
+	"regexp"
 	"sort"
 	"strconv"
 	"strings"
@@ -11,6 +13,45 @@ import (
 
 // largestSearched bounds the text in which a fault is looked for by parsing it again and again.
 const largestSearched = 512 << 10
+
+// oddSpace matches the spaces that come with text from a web page or a word processor, and are letters to YAML.
+const oddSpace = `[\x{A0}\x{2000}-\x{200B}\x{202F}\x{3000}]`
+
+var (
+	oddIndentation = regexp.MustCompile(`^` + oddSpace)
+	oddSeparator   = regexp.MustCompile(`^([\w./-]+:|-)` + oddSpace)
+)
+
+func oddSpaceError(place diag.Place) error {
+	return diag.New(place, "the line has a no-break or other special space where YAML needs a plain one").WithHint("type the spaces again")
+}
+
+// slips are lines that are no part of YAML or JSON. The library fails on such a line or on the next, and does not say why.
+var slips = []struct {
+	line          *regexp.Regexp
+	problem, hint string
+}{
+	{regexp.MustCompile("^```"), "the line is a Markdown code fence", "remove it, and the one that closes it"},
+	{regexp.MustCompile(`^(<{7} |={7}$|>{7} )`), "the line marks a merge conflict", "resolve the conflict"},
+	{regexp.MustCompile(`^(//|/\*)`), "JSON cannot have comments, and YAML's start with #", "remove the comment"},
+	{regexp.MustCompile(`(?i)^<(!doctype|html)`), "this is a web page", "use the address of the raw file, and check that it needs no login"},
+}
+
+// slipNear explains a fault by a known slip on its line or the one before, if there is one.
+func (s section) slipNear(fault diag.Place) error {
+	for place := fault; place.Line >= max(fault.Line-1, s.line); place.Line-- {
+		line := bytes.Trim(s.lineAt(place.Line), " \t\n")
+		if oddIndentation.Match(line) || oddSeparator.Match(line) {
+			return oddSpaceError(place)
+		}
+		for _, slip := range slips {
+			if slip.line.Match(line) {
+				return diag.New(place, "%s", slip.problem).WithHint("%s", slip.hint)
+			}
+		}
+	}
+	return nil
+}
 
 // syntaxError rewords an error of the YAML library. Only the one for an unknown anchor quotes the file.
 func syntaxError(file string, s section, err error) error {
@@ -27,6 +68,9 @@ func syntaxError(file string, s section, err error) error {
 	}
 	if len(s.text) <= largestSearched {
 		place.Line = s.firstLineWith(err)
+	}
+	if err := cmp.Or(s.slipNear(place), s.slipNear(diag.Place{File: file, Line: s.line})); err != nil {
+		return err
 	}
 	line := s.lineAt(place.Line)
 	indentation := line[:len(line)-len(bytes.TrimLeft(line, " \t"))]

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -181,8 +182,14 @@ func (c *converter) entry(keyNode, valueNode *yaml.Node, depth int) (value.Entry
 	case key.Kind == value.List || key.Kind == value.Map:
 		return value.Entry{}, diag.New(c.place(keyNode), "a key must be text, but this is %s", key.Kind).
 			WithHint("put quotes around text that starts with {{; expressions are written ${{ }}")
+	case keyNode.Style == 0 && key.Text != "" && key.Text[0] >= utf8.RuneSelf && oddIndentation.MatchString(key.Text):
+		return value.Entry{}, oddSpaceError(c.place(keyNode))
 	case key.Kind != value.String || keyNode.Kind == yaml.AliasNode:
 		key = c.node(keyNode, value.String, key.Text)
+	}
+	// Text that starts on a line of its own, as a key or an item with the wrong space, was meant to be one.
+	if valueNode.Style == 0 && valueNode.Line > keyNode.Line && oddSeparator.MatchString(valueNode.Value) {
+		return value.Entry{}, oddSpaceError(c.place(valueNode))
 	}
 	v, err := c.convert(valueNode, depth)
 	return value.Entry{Key: key, Value: v}, err

@@ -17,6 +17,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/document"
 )
 
 // file is one of a chart's files, named from the chart's root.
@@ -124,6 +125,11 @@ func isHeader(name string) bool {
 	return name == "Chart.yaml" || name == "Chart.lock" || name == "requirements.yaml" || name == "requirements.lock"
 }
 
+// isParsed reports whether Helm's libraries parse a file themselves.
+func isParsed(name string) bool {
+	return isHeader(name) || name == "values.yaml" || name == "values.schema.json"
+}
+
 var helmSyntaxError = regexp.MustCompile(`^cannot load ([\w.]+): (?:.*?line (\d+):)?`)
 
 func (b *bundle) load(files []*file) (*chart.Chart, error) {
@@ -131,9 +137,14 @@ func (b *bundle) load(files []*file) (*chart.Chart, error) {
 	for i, f := range files {
 		decoded[i] = &file{Name: f.Name, Data: bytes.TrimPrefix(f.Data, utf8Mark)}
 		// Other files may be binary, and reach templates as they are.
-		if isHeader(f.Name) || f.Name == "values.yaml" || f.Name == "values.schema.json" ||
-			strings.HasPrefix(f.Name, "templates/") || strings.HasPrefix(f.Name, "crds/") {
+		if isParsed(f.Name) || strings.HasPrefix(f.Name, "templates/") || strings.HasPrefix(f.Name, "crds/") {
 			decoded[i].Data = decodeText(f.Data)
+		}
+		if isParsed(f.Name) {
+			if err := document.CheckLimits("", decoded[i].Data); err != nil {
+				cause := diag.List(err)[0]
+				return nil, b.problem(f.Name, "%s: %s", f.Name, cause.Message).WithHint("%s", cause.Hint)
+			}
 		}
 	}
 	c, err := loader.LoadFiles(decoded)
@@ -146,6 +157,13 @@ func (b *bundle) load(files []*file) (*chart.Chart, error) {
 		line, _ = strconv.Atoi(match[2])
 	}
 	failure := b.problem(name, "%w", err).WithHint("mend the chart; `helm lint` checks one")
+	if i := slices.IndexFunc(decoded, func(f *file) bool { return f.Name == name }); i >= 0 {
+		// Helm's parser does not say what is wrong with a line.
+		if _, err := document.Parse(name, decoded[i].Data); err != nil {
+			cause := diag.List(err)[0]
+			failure, line = b.problem(name, "%s: %s", name, cause.Message).WithHint("%s", cause.Hint), cause.Line
+		}
+	}
 	if b.local {
 		failure.Line = line
 	}

@@ -51,7 +51,7 @@ func (f *Fetcher) bundle(ctx context.Context, ref ChartRef) (*bundle, error) {
 	case strings.HasPrefix(ref.Repo, "oci://"):
 		return f.ociChart(ctx, strings.TrimSuffix(ref.Repo, "/")+"/"+ref.Chart, ref.Version)
 	case hasGitPrefix(ref.Repo):
-		return f.gitChart(ctx, ref.Repo, ref.Chart, start)
+		return ref.checked(f.gitChart(ctx, ref.Repo, ref.Chart, start))
 	case ref.Repo != "":
 		return f.repositoryChart(ctx, ref.Repo, ref.Chart, ref.Version)
 	case strings.HasPrefix(ref.Chart, "oci://"):
@@ -59,9 +59,22 @@ func (f *Fetcher) bundle(ctx context.Context, ref ChartRef) (*bundle, error) {
 	case plainFile || !IsRemote(ref.Chart):
 		return f.localChart(ctx, resolvePath(ref.Dir, strings.TrimPrefix(ref.Chart, "file://")), start)
 	case IsGit(ref.Chart):
-		return f.gitChart(ctx, ref.Chart, "", start)
+		return ref.checked(f.gitChart(ctx, ref.Chart, "", start))
 	}
-	return f.urlChart(ctx, ref.Chart)
+	return ref.checked(f.urlChart(ctx, ref.Chart))
+}
+
+// checked holds a chart to the version where its address alone has chosen it, which is easily overlooked.
+func (ref ChartRef) checked(b *bundle, err error) (*bundle, error) {
+	if err != nil || ref.Version == "" {
+		return b, err
+	}
+	sub, err := identify(b)
+	if err == nil && !satisfies(sub.metadata.Version, ref.Version) {
+		err = b.problem("", "its version is %s, not %s", sub.metadata.Version, ref.Version).
+			WithHint("the address chooses this chart, with ?ref= in git; change that, or remove `version`")
+	}
+	return b, err
 }
 
 func (f *Fetcher) urlChart(ctx context.Context, address string) (*bundle, error) {

@@ -88,7 +88,7 @@ func (f *Fetcher) localChart(ctx context.Context, location string, t trail) (*bu
 	if _, err := os.Stat(filepath.Join(location, "Chart.yaml")); err != nil {
 		return nil, problem("%s is not a chart: it has no Chart.yaml", name).WithHint("name the folder that holds Chart.yaml")
 	}
-	files, err := readFolder(location, t.space)
+	files, err := readFolder(location, t.space, f.written)
 	if err != nil {
 		return nil, unreadable(err)
 	}
@@ -101,21 +101,28 @@ type folderReader struct {
 	root  string
 	rules *ignore.Rules
 	space *budget
-	files []*file
+	// written are what runs write. As part of a chart they would change it with every run.
+	written []fs.FileInfo
+	files   []*file
 }
 
-func readFolder(root string, space *budget) ([]*file, error) {
+func readFolder(root string, space *budget, written []string) ([]*file, error) {
 	text, err := os.ReadFile(filepath.Join(root, ignore.HelmIgnore))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	// The additions hold a job's credentials, which must not reach the release's record from a chart at the workspace's root.
-	rules, err := ignore.Parse(bytes.NewReader(append(decodeText(text), "\n.git\ngha-creds-*.json\ngha-kubeconfig-*\n"...)))
+	// A chart at the workspace's root must not bring the job's credentials or results into the release's record.
+	rules, err := ignore.Parse(bytes.NewReader(append(decodeText(text), "\n.git\n.stowage\ngha-creds-*.json\ngha-kubeconfig-*\n"...)))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ignore.HelmIgnore, err)
 	}
 	rules.AddDefaults()
 	r := folderReader{root: root, rules: rules, space: space}
+	for _, location := range written {
+		if info, err := os.Stat(location); err == nil {
+			r.written = append(r.written, info)
+		}
+	}
 	err = r.walk("")
 	return r.files, err
 }
@@ -142,7 +149,7 @@ func (r *folderReader) visit(name string) error {
 		}
 		return err
 	}
-	if r.rules.Ignore(name, info) {
+	if r.rules.Ignore(name, info) || slices.ContainsFunc(r.written, func(own fs.FileInfo) bool { return os.SameFile(own, info) }) {
 		return nil
 	}
 	if info.IsDir() {

@@ -36,12 +36,13 @@ func (f *Fetcher) GitCheckout(ctx context.Context, ref string) (root, dir string
 	if err != nil {
 		return "", "", err
 	}
-	return f.gitFolder(ctx, parsed)
+	return f.gitFolder(ctx, parsed, ref)
 }
 
-func (f *Fetcher) gitFolder(ctx context.Context, ref gitRef) (root, dir string, err error) {
-	root, err = f.checkouts.do(ctx, ref.wanted(), func() (string, error) {
-		return pinned(f.lock, ref.wanted(), func(locked found) (string, found, error) { return f.checkout(ctx, ref, locked) })
+func (f *Fetcher) gitFolder(ctx context.Context, ref gitRef, address string) (root, dir string, err error) {
+	e := f.lock.errand(ref.wanted(), address, "")
+	root, err = f.checkouts.do(ctx, e, func() (string, error) {
+		return pinned(f.lock, e.entry, func(locked found) (string, found, error) { return f.checkout(ctx, ref, locked) })
 	})
 	if err != nil {
 		return "", "", err
@@ -60,7 +61,7 @@ func (f *Fetcher) gitChart(ctx context.Context, address, name string, t trail) (
 	if err != nil {
 		return nil, err
 	}
-	root, dir, err := f.gitFolder(ctx, ref)
+	root, dir, err := f.gitFolder(ctx, ref, address)
 	if err != nil {
 		return nil, err
 	}

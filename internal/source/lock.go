@@ -5,7 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/document"
 )
 
 const (
@@ -56,20 +58,55 @@ type lock struct {
 	path string
 	// pins is nil when there is no lock file to obey.
 	pins map[wanted]found
+	// relocking says that a new one is to be written.
+	relocking bool
+	// aliases are the names of the addresses that hold a secret.
+	aliases map[string]string
 
 	mutex sync.Mutex
 	seen  map[wanted]found
 }
 
-func newLock(path string) *lock { return &lock{path: path, seen: map[wanted]found{}} }
+var login = regexp.MustCompile(`://[^/]*@`)
+
+func newLock(path string, secretAddresses map[string]string) *lock {
+	l := &lock{path: path, aliases: map[string]string{}, seen: map[wanted]found{}}
+	for address, public := range secretAddresses {
+		// No entry has a URL's login, so a secret there needs no alias.
+		if public = login.ReplaceAllString(public, "://"); !strings.Contains(public, "${{") {
+			continue
+		}
+		if base, query, ok := strings.Cut(public, "?"); ok {
+			public = base + "?" + queryName(query)
+		}
+		l.aliases[strings.TrimSuffix(address, "/")] = strings.TrimSuffix(public, "/")
+	}
+	return l
+}
+
+// errand is a source to fetch, and what the lock file calls it.
+type errand struct{ source, entry wanted }
+
+// errand takes the address and version from which w was read. An entry holds no secret, and so outlives its rotation.
+func (l *lock) errand(w wanted, address, version string) errand {
+	alias := l.aliases[strings.TrimSuffix(address, "/")]
+	// A chart's name may have been joined to a registry's address.
+	if prefix, name := path.Split(address); alias == "" && l.aliases[strings.TrimSuffix(prefix, "/")] != "" {
+		alias = l.aliases[strings.TrimSuffix(prefix, "/")] + "/" + name
+	}
+	if alias == "" {
+		return errand{w, w}
+	}
+	return errand{w, wanted{Source: alias, Chart: w.Chart, Asked: version}}
+}
 
 func (l *lock) read() error {
-	data, err := os.ReadFile(l.path)
+	data, err := document.Read(l.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err != nil {
-		return l.problem("cannot read the lock file: %w", err).WithHint("make it readable, or remove it")
+	if err = cmp.Or(err, document.CheckLimits(l.path, data)); err != nil {
+		return err
 	}
 	return l.parse(data)
 }
@@ -122,6 +159,9 @@ func pinned[T any](l *lock, w wanted, fetch func(locked found) (T, found, error)
 	}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
+	if other, ok := l.seen[w]; ok && other.Digest != actual.Digest && l.relocking {
+		return none, problem("two sources would both be %s in the lock file", w).WithHint("keep what tells them apart out of the secret")
+	}
 	l.seen[w] = actual
 	return content, nil
 }
@@ -129,6 +169,19 @@ func pinned[T any](l *lock, w wanted, fetch func(locked found) (T, found, error)
 func (l *lock) changed(w wanted, was, is string) error {
 	return problem("%s has changed since it was locked: %s pins %s, but it is now %s", w, l.path, was, is).
 		WithHint("if that is expected, run `stowage lock` and commit the file")
+}
+
+// KeepPins makes WriteLock keep the present lock file's other entries, for when not every source could be fetched.
+func (f *Fetcher) KeepPins() {
+	earlier := newLock(f.lock.path, nil)
+	if earlier.read() != nil {
+		return
+	}
+	f.lock.mutex.Lock()
+	defer f.lock.mutex.Unlock()
+	for w, pinned := range earlier.pins {
+		f.lock.seen[w] = cmp.Or(f.lock.seen[w], pinned)
+	}
 }
 
 // WriteLock replaces the lock file with one that pins every remote source fetched so far, and says how many there are.

@@ -18,7 +18,7 @@ func (f *Fetcher) repositoryChart(ctx context.Context, address, name, version st
 	repo.Path = strings.TrimSuffix(strings.TrimRight(repo.Path, "/"), "/index.yaml")
 	repo.RawPath = strings.TrimSuffix(strings.TrimRight(repo.RawPath, "/"), "/index.yaml")
 	w := wanted{Source: display(repo), Chart: name, Asked: version}
-	data, err := f.download(ctx, w, func(locked found) ([]byte, found, error) {
+	data, err := f.download(ctx, f.lock.errand(w, address, version), func(locked found) ([]byte, found, error) {
 		if data, ok := f.cache.get(locked.Digest); ok {
 			return data, locked, nil
 		}

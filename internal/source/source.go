@@ -37,6 +37,10 @@ type Config struct {
 	UserAgent string
 	// Relock ignores the lock file, in order to write a new one.
 	Relock bool
+	// SecretAddresses gives, for each address that holds a secret, one with ${{ NAME }} in the secret's place.
+	SecretAddresses map[string]string
+	// Written are files and folders of Stowage's own besides the cache and the lock file. No chart takes them in.
+	Written []string
 }
 
 // Fetcher fetches each source once. It is safe for concurrent use.
@@ -45,11 +49,12 @@ type Fetcher struct {
 	keychain  *keychain
 	cache     *cache
 	lock      *lock
+	written   []string
 
 	charts    memo[ChartRef, *Chart]
-	downloads memo[wanted, []byte]
+	downloads memo[errand, []byte]
 	indexes   memo[string, []byte]
-	checkouts memo[wanted, string]
+	checkouts memo[errand, string]
 }
 
 // New reads the lock file, if there is one. It uses no network.
@@ -57,18 +62,20 @@ func New(c Config) (*Fetcher, error) {
 	if c.Getenv == nil {
 		c.Getenv = os.Getenv
 	}
-	l := newLock(c.LockFile)
-	if !c.Relock {
+	l := newLock(c.LockFile, c.SecretAddresses)
+	if l.relocking = c.Relock; !c.Relock {
 		if err := l.read(); err != nil {
 			return nil, err
 		}
 	}
-	return &Fetcher{
+	f := &Fetcher{
 		transport: newTransport(c.UserAgent, c.Getenv),
 		keychain:  newKeychain(c.Credentials, c.Getenv),
 		cache:     newCache(c.CacheDir),
 		lock:      l,
-	}, nil
+	}
+	f.written = append([]string{f.cache.dir, c.LockFile}, c.Written...)
+	return f, nil
 }
 
 // Close removes the checkouts that had to go outside an unwritable cache. Their folders must no longer be in use.
@@ -87,7 +94,7 @@ func (f *Fetcher) file(ctx context.Context, address string, e encoding) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	return f.download(ctx, wanted{Source: display(u)}, func(locked found) ([]byte, found, error) {
+	return f.download(ctx, f.lock.errand(wanted{Source: display(u)}, address, ""), func(locked found) ([]byte, found, error) {
 		if data, ok := f.cache.get(locked.Digest); ok {
 			return data, locked, nil
 		}
@@ -99,9 +106,9 @@ func (f *Fetcher) file(ctx context.Context, address string, e encoding) ([]byte,
 	})
 }
 
-// download runs fetch once for w, giving it what the lock file says, if anything, and holds the result to that.
-func (f *Fetcher) download(ctx context.Context, w wanted, fetch func(locked found) ([]byte, found, error)) ([]byte, error) {
-	return f.downloads.do(ctx, w, func() ([]byte, error) { return pinned(f.lock, w, fetch) })
+// download runs fetch once for e, giving it what the lock file says, if anything, and holds the result to that.
+func (f *Fetcher) download(ctx context.Context, e errand, fetch func(locked found) ([]byte, found, error)) ([]byte, error) {
+	return f.downloads.do(ctx, e, func() ([]byte, error) { return pinned(f.lock, e.entry, fetch) })
 }
 
 // client returns a client for the source at u and for whatever that source refers to.

@@ -33,10 +33,12 @@ func parseWebURL(address string) (*url.URL, error) {
 func display(u *url.URL) string {
 	shown := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}
 	if u.RawQuery != "" {
-		shown.RawQuery = "query-" + sum([]byte(u.RawQuery)).Encoded()[:12]
+		shown.RawQuery = queryName(u.RawQuery)
 	}
 	return shown.String()
 }
+
+func queryName(query string) string { return "query-" + sum([]byte(query)).Encoded()[:12] }
 
 // withoutUser keeps net/http and go-git from sending or printing the credentials in a URL by rules of their own.
 func withoutUser(u *url.URL) string {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stowage-ci/stowage/internal/cluster"
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/expr"
 	"github.com/stowage-ci/stowage/internal/value"
@@ -107,7 +108,7 @@ func (l *loader) checkCluster(c *Cluster, p progress) {
 	fields := c.connectionFields(r, scope)
 	s.Secrets = append(s.Secrets, secretTexts(fields.context)...)
 	s.Secrets = append(s.Secrets, secretTexts(fields.namespace)...)
-	if v := fields.kubeconfig; v != nil && isKubeconfigContent(v.Text) {
+	if v := fields.kubeconfig; v != nil && cluster.IsKubeconfigContent(v.Text) {
 		l.kubeconfigOutputs = append(l.kubeconfigOutputs, v.Marks.Names(value.Step)...)
 	} else {
 		s.Secrets = append(s.Secrets, secretTexts(v)...)

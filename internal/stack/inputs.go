@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/stowage-ci/stowage/internal/cluster"
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/document"
 	"github.com/stowage-ci/stowage/internal/expr"
@@ -174,8 +175,8 @@ func secretTexts(v *value.Value) []string {
 			return
 		}
 		// The scrubber hides each line of a secret, and most lines of a kubeconfig are those of any manifest.
-		if config := parseKubeconfig(scalar.Text); config != nil {
-			texts = append(texts, kubeconfigCredentials(config)...)
+		if secrets, ok := cluster.KubeconfigSecrets(scalar.Text); ok {
+			texts = append(texts, secrets...)
 		} else {
 			texts = append(texts, scalar.Text)
 		}

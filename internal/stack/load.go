@@ -50,7 +50,8 @@ type loader struct {
 
 func load(r Request, in *inputs) *loader {
 	file, err := readStackFile(r.Options)
-	s := &Stack{File: file.name, Dir: filepath.Dir(file.name), Keys: in.keys, Show: shower(nil), request: r, inputs: in}
+	s := &Stack{File: file.name, Dir: filepath.Dir(file.name), Keys: in.keys, SecretAddresses: map[string]string{},
+		Show: shower(nil), request: r, inputs: in}
 	l := &loader{stack: s, lines: strings.Split(file.text, "\n"), files: map[string]*reading{}}
 	if err != nil {
 		l.fail(err)

@@ -91,7 +91,7 @@ func (r resolver) carried(n node) *value.Value {
 
 // text returns a known scalar's text. That loses its marks, so the scrubber is told if it is secret.
 func (r resolver) text(v *value.Value) string {
-	r.unit.Secrets = append(r.unit.Secrets, secretTexts(v)...)
+	r.unit.Secrets, r.unit.texts = append(r.unit.Secrets, secretTexts(v)...), append(r.unit.texts, v)
 	return textOf(v)
 }
 

@@ -70,7 +70,9 @@ func (s *scanner) kustomization(dir string) {
 		}
 		s.file(path, true).Walk(func(v *value.Value) {
 			if v.Kind == value.String {
-				s.follow(dir, textOf(new(reader).expand(v, s.scope)))
+				v = new(reader).expand(v, s.scope)
+				s.loader.stack.noteAddress(v)
+				s.follow(dir, textOf(v))
 			}
 		})
 	}

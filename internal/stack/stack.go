@@ -42,6 +42,8 @@ type Stack struct {
 	Clusters []*Cluster
 	// Secrets are the texts that no output may hold.
 	Secrets []string
+	// SecretAddresses gives each remote source's address that derives from a secret, with the secret's name in its place.
+	SecretAddresses map[string]string
 	// StepOutputs gives the text of each step and job output that is not secret, by the name of its mark.
 	StepOutputs map[string]string
 	Keys        document.Keys
@@ -145,6 +147,9 @@ type Unit struct {
 	Disabled bool
 	// Secrets are the paths, URLs and names that derive from a secret.
 	Secrets []string
+
+	// texts are the values that its paths, URLs and names were read from.
+	texts []*value.Value
 
 	Manifests        []Located
 	Kustomize, Chart *Located

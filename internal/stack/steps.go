@@ -55,7 +55,10 @@ func (in *inputs) markOutputs(outputs *value.Value, prefix string) *value.Value 
 	for _, e := range knownEntries(outputs) {
 		name := prefix + "." + e.Key.Text
 		v := &value.Value{Kind: value.String, Text: e.Value.Text, Marks: value.Marks{{Class: value.Step, Name: name}}}
-		if e.Value.Kind == value.Map || e.Value.Kind == value.List {
+		switch e.Value.Kind {
+		case value.Null:
+			v.Text = ""
+		case value.Map, value.List:
 			v = in.fail(diag.New(e.Key.Place(), "%s is %s, but outputs are always text", name, e.Value.Kind).
 				WithHint("give it as JSON in quotes, and read it with fromJSON"))
 		}

@@ -24,6 +24,9 @@ func terraformOutputs(v *value.Value, prefix string) (outputs *value.Value, reco
 	return nil, false
 }
 
+// isTerraformLog recognises a line of `terraform plan -json`, which is easily taken for the plan.
+func isTerraformLog(v *value.Value) bool { return v.Get("@module") != nil && v.Get("@message") != nil }
+
 func isStoredOutput(v *value.Value) bool {
 	sensitive := v.Get("sensitive")
 	return sensitive != nil && sensitive.Kind == value.Bool && v.Get("type") != nil && v.Get("value") != nil
@@ -90,11 +93,7 @@ func masked(v, mask *value.Value, name string, change func(*value.Value, string)
 		}
 		return list
 	case len(mask.Entries) > 0:
-		given := make(map[string]*value.Value, len(v.Entries))
-		for _, e := range v.Entries {
-			given[e.Key.Text] = e.Value
-		}
-		changed := at(v.Place(), value.NewMap())
+		given, changed := byKey(v), at(v.Place(), value.NewMap())
 		for _, e := range mask.Entries {
 			if !isFalse(e.Value) {
 				changed.Entries = append(changed.Entries, value.Entry{Key: e.Key, Value: masked(given[e.Key.Text], e.Value, name+"."+e.Key.Text, change)})

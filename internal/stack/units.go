@@ -93,6 +93,9 @@ func (l *loader) checkUnits(c *Cluster, p progress) {
 	for _, d := range c.Units {
 		u := l.checkUnit(d, p)
 		l.stack.Secrets = append(l.stack.Secrets, u.Secrets...)
+		for _, text := range u.texts {
+			l.stack.noteAddress(text)
+		}
 		if u.Chart == nil || u.WaitsOn != nil || !c.renders() {
 			continue
 		}

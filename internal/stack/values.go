@@ -44,6 +44,10 @@ func decodeValues(docs []*value.Value, keys document.Keys, prefix string) (value
 	if len(docs) == 1 && docs[0].Kind == value.String && expr.IsWhole(docs[0].Text) {
 		return docs[0], false, nil
 	}
+	if len(docs) > 0 && isTerraformLog(docs[0]) {
+		return nil, false, diag.New(docs[0].Place(), "this is the log of a Terraform or OpenTofu run").
+			WithHint("give what `terraform show -json PLAN` or `terraform output -json` prints")
+	}
 	if values, err = document.Mapping("", docs); err != nil {
 		return nil, false, err
 	}
@@ -89,13 +93,25 @@ func (r *reader) defaults(n node, run *value.Value, scope expr.Scope) *value.Val
 	return r.expandBelow(n.tree, run, scope)
 }
 
+// byKey indexes a mapping, which may be nil.
+func byKey(mapping *value.Value) map[string]*value.Value {
+	if mapping == nil {
+		return nil
+	}
+	index := make(map[string]*value.Value, len(mapping.Entries))
+	for _, e := range mapping.Entries {
+		index[e.Key.Text] = e.Value
+	}
+	return index
+}
+
 func (r *reader) expandBelow(defaults, over *value.Value, scope expr.Scope) *value.Value {
-	expanded := at(defaults.Place(), value.NewMap())
+	expanded, overrides := at(defaults.Place(), value.NewMap()), byKey(over)
 	for _, e := range defaults.Entries {
 		if e.Key = r.expand(e.Key, scope); !e.Key.Known() {
 			return &value.Value{Kind: value.Unknown, Marks: e.Key.Marks}
 		}
-		switch override := over.Get(e.Key.Text); {
+		switch override := overrides[e.Key.Text]; {
 		case override != nil && override.Kind != value.Map:
 			continue
 		case e.Value.Kind == value.Map:
