@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/stowage-ci/stowage/internal/options"
 )
@@ -48,8 +47,7 @@ func (s *Step) written(resultFile string) []string {
 	o := s.Options
 	paths := []string{resultFile, o.Dir, cmp.Or(o.CacheDir, filepath.Join(containerHome, ".cache", "stowage"))}
 	if s.Command == "lock" {
-		file := cmp.Or(o.File, options.DefaultFile)
-		paths = append(paths, strings.TrimSuffix(file, filepath.Ext(file))+".lock")
+		paths = append(paths, options.LockFile(cmp.Or(o.File, options.DefaultFile)))
 	}
 	return paths
 }

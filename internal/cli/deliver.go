@@ -74,7 +74,8 @@ func (j *job) print(outcome *deploy.Outcome) error {
 		}
 		return err
 	case format == "markdown" && (j.reports() || r.Failed):
-		return j.printDefused(report.Markdown(r, github.MaxBody, report.Run{}))
+		// People post it, where no runner masks it.
+		return j.printDefused(report.Markdown(outcome.Comment, github.MaxBody, report.Run{}))
 	case j.reports() && (len(r.Clusters) > 0 || !r.Failed):
 		return j.printDefused(report.Text(r, j.coloured(j.Out)))
 	case r.Failed:

@@ -96,6 +96,7 @@ func (j *job) runOnStack(ctx context.Context) (_ *deploy.Outcome, err error) {
 	progress := report.NewProgress(j.log(), j.isTerminal(j.Err) && j.getenv("TERM") != "dumb")
 	defer progress.Close()
 	request := deploy.Request{Command: j.command, Options: j.options, Version: j.version, Getenv: j.getenv, Progress: progress.Event}
+	request.Saved = j.options.ResultFile != "" || j.step != nil
 	if j.command == "apply" && j.options.Plan != "" {
 		if request.Reviewed, err = report.Read(j.options.Plan); err != nil {
 			return nil, err

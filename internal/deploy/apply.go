@@ -6,22 +6,24 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stowage-ci/stowage/internal/censor"
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/plan"
 	"github.com/stowage-ci/stowage/internal/result"
+	"github.com/stowage-ci/stowage/internal/review"
 	"github.com/stowage-ci/stowage/internal/rollout"
 	"github.com/stowage-ci/stowage/internal/value"
 )
 
 func (s *session) apply(ctx context.Context) error {
-	if err := errors.Join(eachTarget(s.selected(), s.admit), s.checkOutputsKnown()); err != nil {
+	if err := errors.Join(s.admitAll(ctx), s.checkOutputsKnown()); err != nil {
 		return err
 	}
 	return s.rollOut(ctx, s.waves())
 }
 
 func (s *session) destroy(ctx context.Context) error {
-	if err := eachTarget(s.selected(), s.admit); err != nil || s.Options.DryRun {
+	if err := s.admitAll(ctx); err != nil || s.Options.DryRun {
 		return err
 	}
 	if s.Confirm != nil {
@@ -54,50 +56,102 @@ func (s *session) waves() (waves [][]*target) {
 func (s *session) rollOut(ctx context.Context, waves [][]*target) error {
 	s.writing = true
 	for i, wave := range waves {
-		err := eachTarget(wave, func(t *target) error { return s.rollOutTo(ctx, t, i > 0) })
+		var err error
+		if i > 0 {
+			err = s.planAgain(ctx, wave)
+		}
+		if err == nil {
+			err = eachTarget(wave, func(t *target) error { return s.rollOutTo(ctx, t) })
+		}
 		if err != nil {
-			for _, t := range slices.Concat(waves[i+1:]...) {
-				t.status, t.reason = result.HeldBack, "an earlier wave failed"
-			}
+			s.holdBack()
 			return err
 		}
 	}
 	return nil
 }
 
-// rollOutTo plans a cluster again if earlier waves have run since its plan was made.
-func (s *session) rollOutTo(ctx context.Context, t *target, stale bool) (err error) {
-	replan := func(ctx context.Context) (*plan.Plan, error) {
-		err := s.makePlan(ctx, t)
-		if err == nil {
-			err = s.admit(t)
-		}
-		return t.plan.Load(), err
-	}
-	p := t.plan.Load()
-	if stale {
-		if p, err = replan(ctx); err != nil {
-			return err
+// holdBack says of each cluster that was not reached which ones stopped the run.
+func (s *session) holdBack() {
+	var failed []string
+	for _, t := range s.selected() {
+		if t.status == result.Failed {
+			failed = append(failed, t.Name)
 		}
 	}
-	if waits := slices.Concat(t.connection.WaitsOn, t.connection.NamespaceWaitsOn); len(waits) > 0 {
-		return refuseUnknown(t.Place, waits)
+	for _, t := range s.selected() {
+		if t.status == "" && failed != nil {
+			t.status, t.reason = result.HeldBack, strings.Join(failed, " and ")+" failed"
+		}
 	}
-	s.Progress(result.Event{Cluster: t.Name, Message: t.identity()})
-	_, err = rollout.Run(ctx, p, rollout.Options{
-		Run: s.workflowRun(), Holder: s.holder(), Timeout: s.Options.Timeout, LockTimeout: s.Options.LockTimeout,
-		Progress: s.Progress, Replan: replan,
-		CheckUnit:     func(u *plan.Unit) error { return s.holding(t, func(h hold) error { return h.Unit(u) }) },
-		CheckRemovals: func(p *plan.Plan) error { return s.holding(t, func(h hold) error { return h.Removals(p) }) },
+}
+
+// planAgain prepares a later wave, as the earlier ones have taken time, and have given their outputs.
+func (s *session) planAgain(ctx context.Context, wave []*target) error {
+	if err := eachTarget(wave, func(t *target) error { return s.replan(ctx, t) }); err != nil {
+		return err
+	}
+	return checkDistinct(s.selected())
+}
+
+func (s *session) replan(ctx context.Context, t *target) error {
+	if err := s.makePlan(ctx, t); err != nil {
+		return err
+	}
+	return s.admit(ctx, t)
+}
+
+func (s *session) rollOutTo(ctx context.Context, t *target) error {
+	if err := refuseUnknown(t.Place, t.waitsOn()); err != nil {
+		return err
+	}
+	s.Progress(result.Event{Cluster: t.Name, Message: s.censor.Field(t.identity(), censor.Log)})
+	p, err := rollout.Run(ctx, t.plan.Load(), rollout.Options{
+		Run: s.workflowRun(), Holder: s.holder(), Timeout: s.Options.Timeout, LockTimeout: s.Options.LockTimeout, Progress: s.Progress,
+		Replan: func(ctx context.Context) (*plan.Plan, error) {
+			err := s.replan(ctx, t)
+			return t.plan.Load(), err
+		},
+		CheckUnit:     func(u *plan.Unit) error { return s.holding(t, func(h review.Hold) error { return h.Unit(u) }) },
+		CheckRemovals: func(p *plan.Plan) error { return s.holding(t, func(h review.Hold) error { return h.Removals(p) }) },
 	})
-	t.status = result.Done
+	if t.status = result.Done; err != nil && s.stack.Atomic && s.Command == "apply" {
+		t.reason = undone(p, ctx.Err() != nil)
+	}
+	return err
+}
+
+// undone says where a failure has left a cluster whose run is atomic.
+func undone(p *plan.Plan, interrupted bool) string {
+	var names []string
+	finished := true
+	for _, u := range p.Units {
+		if u.Status == result.Undone {
+			names = append(names, u.Name)
+		}
+		finished = finished && (!u.Selected || u.Status == result.Done)
+	}
+	switch {
+	case interrupted:
+		return "an interrupted run is not undone"
+	case names != nil:
+		return "the run was undone in " + strings.Join(names, ", ")
+	case finished:
+		return "every unit is ready, and what fails after that is not undone"
+	}
+	return ""
+}
+
+func (s *session) admitAll(ctx context.Context) error {
+	err := eachTarget(s.selected(), func(t *target) error { return s.admit(ctx, t) })
+	s.holdBack()
 	return err
 }
 
 // admit makes the checks that come before a cluster's first write.
-func (s *session) admit(t *target) error {
+func (s *session) admit(ctx context.Context, t *target) error {
 	p := t.plan.Load()
-	problems := []error{s.checkOrder(p), refuseUnknown(t.Place, s.neverKnown(t, slices.Concat(t.connection.WaitsOn, t.connection.NamespaceWaitsOn)))}
+	problems := []error{s.checkOrder(p), refuseUnknown(t.Place, s.neverKnown(t, t.waitsOn()))}
 	for _, u := range p.Units {
 		if u.Selected {
 			place := u.Place
@@ -108,7 +162,7 @@ func (s *session) admit(t *target) error {
 	if err := errors.Join(problems...); err != nil {
 		return err
 	}
-	return s.holding(t, func(h hold) error { return h.Plan(p) })
+	return s.holdToReview(ctx, t)
 }
 
 func (s *session) checkOutputsKnown() error {
@@ -124,6 +178,9 @@ func (s *session) checkOutputsKnown() error {
 
 // neverKnown returns those of the unknown values that no unit of this run will give.
 func (s *session) neverKnown(t *target, names []string) []string {
+	if s.purpose == plan.Destroy {
+		return names
+	}
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		path, producer := strings.Split(name, "."), t
 		if len(path) > 2 && path[0] == "clusters" && slices.Contains(t.Reads, path[1]) {

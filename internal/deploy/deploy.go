@@ -4,7 +4,7 @@ package deploy
 import (
 	"context"
 	"errors"
-	"path/filepath"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +32,8 @@ type Request struct {
 	Confirm func(*result.Result) bool
 	// Reviewed is the saved preview that an apply is held to.
 	Reviewed *result.Result
+	// Saved says that the result goes to a file, so that a preview has to be fit to hold an apply to.
+	Saved bool
 }
 
 // Outcome is what a command gives.
@@ -57,7 +59,9 @@ type session struct {
 	// writing says that the run has gone on from planning to applying.
 	writing bool
 	targets []*target
-	text    string
+	// given holds the clusters that the run could reach before any was planned.
+	given []reach
+	text  string
 
 	mutex    sync.Mutex
 	warnings []error
@@ -91,7 +95,7 @@ func (s *session) run(ctx context.Context) error {
 		offline bool
 		then    func(context.Context) error
 	}{
-		"preview":  {plan.Preview, false, func(context.Context) error { return nil }},
+		"preview":  {plan.Preview, false, s.seal},
 		"status":   {plan.Preview, false, s.status},
 		"apply":    {plan.Apply, false, s.apply},
 		"destroy":  {plan.Destroy, false, s.destroy},
@@ -118,8 +122,11 @@ func (s *session) load() (err error) {
 	o := s.Options
 	if slices.Contains([]string{"status", "validate", "graph", "lock"}, s.Command) {
 		// These are run where the earlier steps have not been, so what is not given is unknown and not missing.
-		for name, given := range map[string]bool{"steps": o.Steps != "", "needs": o.Needs != "", "secrets": len(o.Secrets) > 0} {
-			if !given {
+		// The job that makes a matrix is in none, and the runner passes that as null.
+		inMatrix := !slices.Contains([]string{"", "null"}, strings.TrimSpace(o.Matrix))
+		given := map[string]bool{"steps": o.Steps != "", "needs": o.Needs != "", "secrets": len(o.Secrets) > 0, "matrix": inMatrix || s.Command != "validate"}
+		for _, name := range slices.Sorted(maps.Keys(given)) {
+			if !given[name] {
 				o.Unknown = append(slices.Clip(o.Unknown), name)
 			}
 		}
@@ -133,7 +140,10 @@ func (s *session) load() (err error) {
 	if err != nil {
 		return err
 	}
-	config := source.Config{CacheDir: o.CacheDir, LockFile: s.lockFile(), Getenv: s.Getenv, UserAgent: s.userAgent(), Relock: s.Command == "lock"}
+	config := source.Config{
+		CacheDir: o.CacheDir, LockFile: s.lockFile(), Getenv: s.Getenv, UserAgent: s.userAgent(), Relock: s.Command == "lock",
+		SecretAddresses: s.stack.SecretAddresses, Written: []string{o.ResultFile, o.Plan, o.Dir},
+	}
 	for _, credential := range s.stack.Credentials {
 		config.Credentials = append(config.Credentials, source.Credential(credential))
 	}
@@ -143,12 +153,11 @@ func (s *session) load() (err error) {
 
 func (s *session) userAgent() string { return "stowage/" + s.Version }
 
-// lockFile is stowage.lock for stowage.yaml, so that stacks in one folder have one each.
 func (s *session) lockFile() string {
 	if s.stack.File == "" {
 		return ""
 	}
-	return strings.TrimSuffix(s.stack.File, filepath.Ext(s.stack.File)) + ".lock"
+	return options.LockFile(s.stack.File)
 }
 
 func (s *session) warn(warning error) {

@@ -10,9 +10,6 @@ import (
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/inventory"
 	"github.com/stowage-ci/stowage/internal/plan"
-	"github.com/stowage-ci/stowage/internal/result"
-	"github.com/stowage-ci/stowage/internal/review"
-	"github.com/stowage-ci/stowage/internal/view"
 )
 
 // workflowRun is empty outside GitHub Actions.
@@ -59,37 +56,31 @@ func (s *session) checkOrder(p *plan.Plan) error {
 		WithHint("start a new run, or set force to go back to this one")
 }
 
-func (s *session) checkReviewed() error {
-	place := diag.Place{File: s.Options.Plan}
-	switch r := s.Reviewed; {
-	case r == nil:
-	case r.Command != "preview" || r.Failed:
-		return diag.New(place, "the plan is not the result of a preview that succeeded").WithHint("save one with preview and result-file")
-	case r.Stack != s.stack.Name:
-		return diag.New(place, "the plan is for the stack %s, and this is %s", r.Stack, s.stack.Name).WithHint("pass this stack's own preview")
+// checkDistinct refuses two targets in one cluster that would share a record or an object, and so undo each other.
+func checkDistinct(targets []*target) error {
+	reached := slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return t.client == nil || t.plan.Load().Home == "" })
+	for i, t := range reached {
+		for _, other := range reached[:i] {
+			if shared := sharedBy(t.plan.Load(), other.plan.Load()); shared != "" && t.reach.same(other.reach) {
+				return diag.New(t.Place, "the clusters %s and %s are the same cluster (%s), and would share %s", other.Name, t.Name, t.client.Server, shared).
+					WithHint("check their kubeconfigs and contexts, or give each a namespace and objects of its own")
+			}
+		}
 	}
 	return nil
 }
 
-type hold = review.Hold
-
-// holding makes a check against the reviewed plan, if the run has one.
-func (s *session) holding(t *target, check func(hold) error) error {
-	if s.Reviewed == nil {
-		return nil
+// sharedBy names something that two plans both have, or is empty.
+func sharedBy(a, b *plan.Plan) string {
+	if a.Home == b.Home {
+		return "the stack's record in the namespace " + a.Home
 	}
-	place, p := diag.Place{File: s.Options.Plan}, t.plan.Load()
-	i := slices.IndexFunc(s.Reviewed.Clusters, func(c result.Cluster) bool { return c.Name == t.Name && c.SealKey != "" })
-	if i < 0 {
-		return diag.New(place, "the plan does not cover this cluster").WithHint("limit the run with cluster, or preview again with result-file")
+	for _, u := range a.Units {
+		for _, c := range u.Changes {
+			if b.Wants(c.ID) {
+				return c.Shown().String()
+			}
+		}
 	}
-	reviewed := s.Reviewed.Clusters[i]
-	sealer := review.NewSealer(reviewed.SealKey, p, t.uid())
-	if sealer == nil && t.client == nil {
-		// It is checked at its turn, once it can be reached.
-		return nil
-	} else if sealer == nil {
-		return diag.New(place, "the plan was made for another cluster, or for a stack that has since been destroyed").WithHint("preview again, and review that")
-	}
-	return check(hold{Reviewed: reviewed, Sealer: sealer, Diff: func(c *plan.Change) string { return view.Diff(p, c) }})
+	return ""
 }

@@ -118,6 +118,7 @@ func (s *session) lock(context.Context) error {
 	for _, t := range s.selected() {
 		for _, u := range t.units() {
 			if u.Deferred != "" && !u.Spec.IsInline {
+				s.fetcher.KeepPins()
 				s.warn(diag.New(diag.Place{Cluster: t.Name, Unit: u.Name}, "the unit's sources may not be pinned, as %s", u.Deferred).WithHint("pass that value"))
 			}
 		}

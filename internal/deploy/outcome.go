@@ -13,7 +13,6 @@ import (
 	"github.com/stowage-ci/stowage/internal/document"
 	"github.com/stowage-ci/stowage/internal/plan"
 	"github.com/stowage-ci/stowage/internal/result"
-	"github.com/stowage-ci/stowage/internal/review"
 	"github.com/stowage-ci/stowage/internal/value"
 	"github.com/stowage-ci/stowage/internal/view"
 )
@@ -66,7 +65,7 @@ func (s *session) changed(p *plan.Plan, described result.Cluster, err error) boo
 	// A failed run has changed something only if it got as far as writing.
 	return slices.ContainsFunc(described.Units, func(u result.Unit) bool {
 		return s.writing && slices.ContainsFunc(u.Objects, func(o result.Object) bool {
-			return o.Action != result.None && o.Action != result.Keep && (o.Status == result.Done || o.Status == result.Failed)
+			return o.Action != result.None && o.Action != result.Keep && slices.Contains([]result.Status{result.Done, result.Failed, result.Unready}, o.Status)
 		})
 	})
 }
@@ -94,9 +93,8 @@ func (s *session) describe(t *target) (both view.Both[result.Cluster]) {
 	c := result.Cluster{Name: t.Name, Status: cmp.Or(t.status, options.Unreached), Reason: t.reason, Seconds: t.took.Seconds()}
 	var units view.Both[[]result.Unit]
 	if p := t.plan.Load(); p != nil && !s.offline {
-		if s.Command == "preview" && s.Options.ResultFile != "" {
-			options.Sealer = review.NewSealer("", p, t.uid())
-			c.SealKey = options.Sealer.Source
+		if s.Command == "preview" && t.sealer != nil {
+			options.Sealer, c.SealKey = t.sealer, t.sealer.Key()
 		}
 		units = view.Units(p, options)
 	}
@@ -110,13 +108,13 @@ func (s *session) describe(t *target) (both view.Both[result.Cluster]) {
 // addOutputs evaluates the stack's outputs. After an apply it uses only what units that finished have given.
 func (s *session) addOutputs(r *result.Result, o *Outcome) error {
 	outputs, err := s.stack.Outputs(func(clusterName, unit string) *value.Value {
-		t := s.target(clusterName)
-		if p := t.plan.Load(); p != nil && s.writing {
+		p := s.target(clusterName).plan.Load()
+		if p != nil && s.writing {
 			if u := p.Unit(unit); u != nil && u.Selected && u.Status != result.Done {
 				return nil
 			}
 		}
-		return t.outputs(unit)
+		return outputsOf(p, unit)
 	}, s.selectedNames())
 	for name, output := range outputs {
 		marks, text := output.AllMarks(), textOf(output)
@@ -127,6 +125,7 @@ func (s *session) addOutputs(r *result.Result, o *Outcome) error {
 		case marks.Has(value.Secret) || s.censor.Field(text, censor.Log) != text:
 			o.SecretOutputs[name] = text
 			s.censor.Secret(text)
+			s.maskParts(output)
 		default:
 			r.Outputs[name] = text
 			if named := s.forComment(output, text); named != text {
@@ -138,6 +137,24 @@ func (s *session) addOutputs(r *result.Result, o *Outcome) error {
 		}
 	}
 	return err
+}
+
+// shortestMask keeps a mask from hiding ordinary words, which would also make the runner drop job outputs that have them.
+const shortestMask = 8
+
+// maskParts covers a later step that takes an output apart, as it may a URL with a password in it.
+func (s *session) maskParts(output *value.Value) {
+	output.Walk(func(v *value.Value) {
+		parts := v.Parts
+		if parts == nil {
+			parts = []value.Part{{Text: v.Text, Marks: v.Marks}}
+		}
+		for _, part := range parts {
+			if part.Marks.Has(value.Secret) && len(part.Text) >= shortestMask {
+				s.OnSecret(part.Text)
+			}
+		}
+	})
 }
 
 func textOf(v *value.Value) string {

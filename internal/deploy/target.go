@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/plan"
 	"github.com/stowage-ci/stowage/internal/result"
+	"github.com/stowage-ci/stowage/internal/review"
 	"github.com/stowage-ci/stowage/internal/stack"
 	"github.com/stowage-ci/stowage/internal/value"
 )
@@ -28,16 +30,42 @@ type target struct {
 	// client is nil where there is no cluster to reach.
 	client *cluster.Client
 	home   string
-	// uid is that of kube-system, which tells one cluster from another. It is empty where the role may not read it.
-	uid func() string
+	reach  reach
 
 	// planned makes the first plan, once.
 	planned func() error
 	plan    atomic.Pointer[plan.Plan]
+	// standing gives a destroy the outputs that the cluster has, as its own plan has no units.
+	standing func() (*plan.Plan, error)
+	// sealer is set in a preview that is saved, and in an apply that is held to one.
+	sealer *review.Sealer
 
 	status result.Status
 	reason string
 	took   time.Duration
+}
+
+// reach tells one cluster from another.
+type reach struct {
+	server, home string
+	// uid is that of kube-system. It is empty where the role may not read it.
+	uid func() string
+}
+
+// same goes by address only if it has to, as one cluster may have several, and one gateway may lead to several clusters.
+func (r reach) same(other reach) bool {
+	if a, b := r.uid(), other.uid(); a != "" && b != "" {
+		return a == b
+	}
+	return r.server == other.server
+}
+
+func (t *target) waitsOn() []string {
+	return slices.Concat(t.connection.WaitsOn, t.connection.NamespaceWaitsOn)
+}
+
+func (s *session) covers(cluster string) bool {
+	return len(s.Options.Clusters) == 0 || slices.Contains(s.Options.Clusters, cluster)
 }
 
 func (s *session) selected() []*target {
@@ -68,23 +96,33 @@ func eachTarget(targets []*target, do func(*target) error) error {
 // planAll plans every cluster before any is written to. No request is sent until every kubeconfig has been read.
 func (s *session) planAll(ctx context.Context) error {
 	for _, c := range s.stack.Clusters {
-		t := &target{Cluster: c, selected: len(s.Options.Clusters) == 0 || slices.Contains(s.Options.Clusters, c.Name)}
+		t := &target{Cluster: c, selected: s.covers(c.Name)}
 		t.planned = sync.OnceValue(func() error { return s.makePlan(ctx, t) })
+		t.standing = sync.OnceValues(func() (*plan.Plan, error) { return plan.Build(ctx, s.planConfig(t, false)) })
 		s.targets = append(s.targets, t)
 	}
 	if err := eachTarget(s.selected(), func(t *target) error { return s.connect(ctx, t, nil) }); err != nil {
+		s.holdBack()
 		return err
+	}
+	for _, t := range s.selected() {
+		if t.client != nil {
+			s.given = append(s.given, t.reach)
+		}
 	}
 	if err := eachTarget(s.selected(), func(t *target) error { return t.planned() }); err != nil {
 		return err
 	}
-	return s.checkDistinct()
+	return checkDistinct(s.selected())
 }
 
 // connect reads a cluster's kubeconfig, and sends nothing.
 func (s *session) connect(ctx context.Context, t *target, outputs stack.Outputs) error {
 	connection, err := t.Connection(outputs)
-	t.connection, t.home, t.uid = connection, cmp.Or(connection.Namespace, "default"), func() string { return "" }
+	if err == nil && t.client != nil && reflect.DeepEqual(connection, t.connection) {
+		return nil
+	}
+	t.connection, t.home, t.client = connection, cmp.Or(connection.Namespace, "default"), nil
 	if err != nil && !s.offline {
 		return err
 	}
@@ -105,26 +143,34 @@ func (s *session) connect(ctx context.Context, t *target, outputs stack.Outputs)
 		return nil
 	}
 	if client := t.client; client != nil {
-		t.uid = sync.OnceValue(func() string {
+		t.reach = reach{client.Server, t.home, sync.OnceValue(func() string {
 			namespace, _ := client.Get(ctx, cluster.Namespaces, "", "kube-system")
 			return namespace.UID()
-		})
+		})}
 	}
 	return diag.Within(connection.Place, err)
 }
 
 func (s *session) makePlan(ctx context.Context, t *target) error {
-	if !t.selected || len(t.connection.WaitsOn)+len(t.connection.NamespaceWaitsOn) > 0 && len(t.Reads) > 0 {
+	if !t.selected || len(t.Reads) > 0 {
 		if err := s.connect(ctx, t, s.outputsFor(t)); err != nil {
 			return err
 		}
 	}
-	if !t.selected && t.client != nil && slices.ContainsFunc(s.selected(), func(other *target) bool { return other.client != nil && other.sharesServer(t) }) {
+	if t.client != nil && len(s.selected()) > 1 {
+		go t.reach.uid()
+	}
+	// A leg of a matrix may have only its own kubeconfig, which says nothing of another cluster's outputs.
+	if !t.selected && t.client != nil && slices.ContainsFunc(s.given, func(r reach) bool { return r.home == t.home && r.same(t.reach) }) {
 		return diag.New(t.Place, "the run has no kubeconfig of this cluster's own")
 	}
-	if len(s.selected()) > 1 || s.Options.ResultFile != "" || s.Reviewed != nil {
-		go t.uid()
-	}
+	p, err := plan.Build(ctx, s.planConfig(t, t.selected))
+	t.plan.Store(p)
+	return errors.Join(s.checkRepository(p), err)
+}
+
+// planConfig is for a plan that the run carries out or, if it is not covered, for one that only gives outputs.
+func (s *session) planConfig(t *target, covered bool) plan.Config {
 	config := plan.Config{
 		Purpose: s.purpose, Stack: s.stack, Cluster: t.Cluster, Client: t.client, Home: t.home, Namespace: t.home,
 		Fetcher: s.fetcher, Censor: s.censor, Others: s.outputsFor(t), Refresh: s.Options.Refresh, Bodies: s.Reviewed != nil, Version: s.Version,
@@ -133,14 +179,12 @@ func (s *session) makePlan(ctx context.Context, t *target) error {
 		config.Home = ""
 	}
 	switch {
-	case !t.selected:
+	case !covered:
 		config.Purpose, config.Selected = plan.Preview, func(string) bool { return false }
 	case len(s.Options.Units) > 0:
 		config.Selected = func(unit string) bool { return slices.Contains(s.Options.Units, unit) }
 	}
-	p, err := plan.Build(ctx, config)
-	t.plan.Store(p)
-	return errors.Join(s.checkRepository(p), err)
+	return config
 }
 
 // outputsFor gives a cluster the outputs of those that it reads, once they are planned.
@@ -150,48 +194,34 @@ func (s *session) outputsFor(reader *target) stack.Outputs {
 			return nil
 		}
 		t := s.target(clusterName)
-		if err := t.planned(); err != nil {
-			if !t.selected {
-				s.warn(diag.New(diag.Place{Cluster: t.Name}, "its outputs cannot be read: %w", err))
-			}
-			return nil
+		err := t.planned()
+		p := t.plan.Load()
+		if err == nil && p.Purpose == plan.Destroy {
+			p, err = t.standing()
 		}
-		return t.outputs(unit)
+		if err == nil {
+			return outputsOf(p, unit)
+		}
+		if !t.selected || s.purpose == plan.Destroy {
+			s.warn(diag.New(diag.Place{Cluster: t.Name}, "its outputs cannot be read: %w", err))
+		}
+		return nil
 	}
 }
 
-// outputs names the unknown ones as other clusters, and the stack's outputs, refer to them.
-func (t *target) outputs(unit string) *value.Value {
-	p := t.plan.Load()
-	if p == nil || p.Outputs(t.Name, unit) == nil {
+// outputsOf names the unknown ones as other clusters, and the stack's outputs, refer to them.
+func outputsOf(p *plan.Plan, unit string) *value.Value {
+	if p == nil || p.Outputs(p.Cluster.Name, unit) == nil {
 		return nil
 	}
-	outputs := value.NewMap()
-	for _, e := range p.Outputs(t.Name, unit).Entries {
-		if e.Value.Kind == value.Unknown && t.Name != "default" {
-			e.Value = value.NewUnknown("clusters." + t.Name + ".units." + unit + ".outputs." + e.Key.Text)
+	outputs, name := value.NewMap(), p.Cluster.Name
+	for _, e := range p.Outputs(name, unit).Entries {
+		if e.Value.Kind == value.Unknown && len(p.Stack.Clusters) > 1 {
+			e.Value = value.NewUnknown("clusters." + name + ".units." + unit + ".outputs." + e.Key.Text)
 		}
 		outputs.Entries = append(outputs.Entries, e)
 	}
 	return outputs
-}
-
-func (t *target) sharesServer(other *target) bool {
-	return t.client.Server == other.client.Server && t.home == other.home
-}
-
-// checkDistinct refuses two targets that would share one record, and so undo each other.
-func (s *session) checkDistinct() error {
-	reached := slices.DeleteFunc(s.selected(), func(t *target) bool { return t.client == nil })
-	for i, t := range reached {
-		for _, other := range reached[:i] {
-			if t.sharesServer(other) || t.home == other.home && t.uid() != "" && t.uid() == other.uid() {
-				return diag.New(t.Place, "the clusters %s and %s are the same cluster (%s) and namespace", other.Name, t.Name, t.client.Server).
-					WithHint("check their kubeconfigs and contexts, or give each a namespace of its own")
-			}
-		}
-	}
-	return nil
 }
 
 func (t *target) identity() string {
@@ -215,6 +245,9 @@ func (t *target) notes() (notes []string) {
 		notes = append(notes, "the role may not read the stack's record, so no deletion and no old value is shown")
 	case p != nil && p.Stored.Holder != "" && p.Purpose == plan.Preview:
 		notes = append(notes, "the stack is being applied by "+p.Stored.Holder)
+	}
+	if t.sealer != nil && !t.sealer.Keyed() && p.Purpose == plan.Preview {
+		notes = append(notes, "there is no key to seal secrets with, so an apply that is held to this preview is held only to what a comment prints")
 	}
 	return notes
 }

@@ -2,7 +2,9 @@
 package options
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stowage-ci/stowage/internal/diag"
@@ -10,6 +12,11 @@ import (
 
 // DefaultFile is the stack file that is read when Options names neither a file nor a source.
 const DefaultFile = "stowage.yaml"
+
+// LockFile is stowage.lock for stowage.yaml, so that stacks in one folder have one each.
+func LockFile(stackFile string) string {
+	return strings.TrimSuffix(stackFile, filepath.Ext(stackFile)) + ".lock"
+}
 
 // Options are the settings of one run.
 type Options struct {

@@ -83,7 +83,7 @@ func Table(o *Options) []Option {
 		{Name: "cache-dir", Takes: "path", Commands: reading, Common: true, Set: word(&o.CacheDir),
 			Help: "Where to keep downloaded charts, manifests and bases"},
 
-		{Name: "plan", Takes: "path", Commands: []string{"apply"}, Set: word(&o.Plan),
+		{Name: "plan", Takes: "path", Commands: []string{"apply"}, Set: required(&o.Plan),
 			Help: "The result file of a preview. The apply stops if it would do anything else"},
 		{Name: "refresh", Commands: []string{"preview", "apply", "status"}, Common: true, Set: boolean(&o.Refresh),
 			Help: "Dry-run every object, even those that match the record of the last apply"},

@@ -18,6 +18,16 @@ func word(field *string) setter {
 	}
 }
 
+// required is for a safeguard, which an unset variable must not switch off.
+func required(field *string) setter {
+	return func(text string) error {
+		if *field = strings.TrimSpace(text); *field == "" {
+			return errors.New("it is empty")
+		}
+		return nil
+	}
+}
+
 // verbatim is for YAML, where a leading indent and a final newline have meaning.
 func verbatim(field *string) setter {
 	return func(text string) error {

@@ -26,6 +26,16 @@ func code(text string) string {
 	return "`" + text + "`"
 }
 
+var plainURL = regexp.MustCompile(`^https?://[A-Za-z0-9.-]+(:[0-9]+)?(/[A-Za-z0-9._~/%?=-]*)?$`)
+
+// linked is code for a stack's output. One that is a plain address can be followed, and reads as where it leads.
+func linked(text string) string {
+	if len(text) > longestName || !plainURL.MatchString(text) {
+		return code(text)
+	}
+	return "[" + code(text) + "](" + text + ")"
+}
+
 // htmlCode is code for the inside of an HTML block, where Markdown is not read.
 func htmlCode(text string) string {
 	return "<code>" + html.EscapeString(clip(printable(text), longestName)) + "</code>"

@@ -120,7 +120,7 @@ func unfinished(r *result.Result) *section {
 func outputs(r *result.Result) *section {
 	s := &section{open: "### Outputs\n\n"}
 	for _, name := range slices.Sorted(maps.Keys(r.Outputs)) {
-		s.add(form{rankFact, bullet{code(name), code(cmp.Or(r.OutputSources[name], r.Outputs[name]))}.line("")})
+		s.add(form{rankFact, bullet{code(name), linked(cmp.Or(r.OutputSources[name], r.Outputs[name]))}.line("")})
 	}
 	return s
 }

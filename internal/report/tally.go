@@ -33,7 +33,7 @@ var totalWords = []string{
 	"failed", "unhealthy", "drifted",
 	"to delete", "to replace", "to update", "to create", "to keep",
 	"deleted", "replaced", "updated", "created", "kept",
-	"undone", "not done", "may change", "healthy", "unchanged",
+	"not ready", "undone", "not done", "may change", "healthy", "unchanged",
 }
 
 var pastTense = map[result.Action]string{
@@ -44,7 +44,7 @@ var pastTense = map[result.Action]string{
 func (t tense) word(u *result.Unit, o *result.Object) string {
 	status := cmp.Or(o.Status, u.Status)
 	switch {
-	case o.Status == result.Failed || o.Status == result.Unhealthy:
+	case o.Status == result.Failed || o.Status == result.Unhealthy || o.Status == result.Unready:
 		return string(o.Status)
 	case t == present && (o.Action != result.None || len(o.Drift) > 0) && o.Action != result.Keep:
 		return "drifted"
@@ -68,6 +68,9 @@ func (t tense) word(u *result.Unit, o *result.Object) string {
 // label is word, with the action added where the word alone would hide it.
 func (t tense) label(u *result.Unit, o *result.Object) string {
 	word := t.word(u, o)
+	if word == "not ready" && o.Action != result.None {
+		return pastTense[o.Action] + ", not ready"
+	}
 	if (word == "failed" || word == "undone" || word == "not done") && o.Action != result.None {
 		return string(o.Action) + " " + word
 	}
@@ -126,6 +129,8 @@ func units(r *result.Result) iter.Seq2[*result.Cluster, *result.Unit] {
 type overview struct {
 	objects                               tally
 	deferred, provisional, missing, hooks int
+	// releases counts those that change whatever the unknown values turn out to be.
+	releases int
 }
 
 func overviewOf(r *result.Result) overview {
@@ -133,6 +138,9 @@ func overviewOf(r *result.Result) overview {
 	for _, u := range units(r) {
 		v.objects.add(tenseOf(r), u)
 		v.hooks += len(u.Hooks)
+		if u.Release != nil && u.Release.Action != result.None {
+			v.releases++
+		}
 		if u.Status == result.Deferred {
 			v.deferred++
 		} else if u.Provisional {
@@ -149,7 +157,11 @@ func overviewOf(r *result.Result) overview {
 	return v
 }
 
-func (v overview) uncertain() bool { return v.deferred+v.objects["may change"] > 0 }
+func (v overview) uncertain() bool { return v.deferred+v.provisional+v.objects["may change"] > 0 }
+
+func (v overview) certain() bool {
+	return v.releases+v.objects["to create"]+v.objects["to update"]+v.objects["to keep"] > 0
+}
 
 func (v overview) totals(stress func(string) string) string {
 	phrases := v.objects.phrases(stress)
@@ -185,10 +197,10 @@ func (v overview) verdict(r *result.Result) (icon, words string) {
 		return "✅", "Applied"
 	case v.objects.loses():
 		return "⚠️", "Destructive changes"
+	case v.uncertain() && !v.certain():
+		return "❔", "May change"
 	case r.Changed:
 		return "📝", "Changes"
-	case v.uncertain():
-		return "❔", "May change"
 	default:
 		return "✅", "No changes"
 	}

@@ -42,6 +42,8 @@ const (
 	Failed Status = "failed"
 	// HeldBack means not started, because something that it needs failed or the run was interrupted.
 	HeldBack Status = "held back"
+	// Unready means written, by a run that stopped before the object was ready.
+	Unready Status = "not ready"
 	// Deferred means that a unit cannot be rendered until a value is known.
 	Deferred Status = "deferred"
 	// Undone means put back as the run found it.
@@ -62,8 +64,8 @@ type Cluster struct {
 	Reason   string   `json:"reason,omitempty"`
 	Notes    []string `json:"notes,omitempty"`
 	Seconds  float64  `json:"seconds,omitempty"`
-	// SealKey names where in the cluster the key of the objects' seals comes from.
-	SealKey string `json:"sealKey,omitempty"`
+	// SealKey is set in a preview that an apply can be held to.
+	SealKey *SealKey `json:"sealKey,omitempty"`
 	// Units are in apply order, with the removed ones last.
 	Units []Unit `json:"units"`
 }
@@ -187,4 +189,13 @@ type Seal struct {
 	Free []string `json:"free,omitempty"`
 	// Optional says that an unknown value decides whether the object exists.
 	Optional bool `json:"optional,omitempty"`
+	// Unseen says that the preview could not tell whether the object is there already.
+	Unseen bool `json:"unseen,omitempty"`
+}
+
+// SealKey tells which key a cluster's seals have. The key itself stays in the cluster.
+type SealKey struct {
+	// Source is where the key is found, and Check a digest that tells it from another cluster's.
+	Source string `json:"source"`
+	Check  string `json:"check"`
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stowage-ci/stowage/internal/apply"
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/object"
 	"github.com/stowage-ci/stowage/internal/plan"
@@ -82,59 +81,82 @@ func (h Hold) Unit(u *plan.Unit) error {
 	}
 	x, matched := newIndex(reviewed.Objects), map[*result.Object]bool{}
 	var problems []error
+	var open []*plan.Change
 	for _, c := range u.Changes {
 		if !u.Final() && (len(c.Want.DependsOn) > 0 || c.Want.Vague) {
+			open = append(open, c)
 			continue
 		}
-		var first error
-		if c.Action != result.None {
-			first = h.withDiffs(refuse(c.Place(), "it would now %s the object, which the preview did not", c.Action), nil, c)
-		}
-		for _, o := range x.find(c.ID) {
-			if matched[o] {
-				continue
-			}
-			if first = h.change(c, o); first == nil || len(x.exact[c.ID]) > 0 {
-				matched[o] = true
-				break
-			}
-		}
-		problems = append(problems, first)
+		o, err := h.match(c, x, matched)
+		matched[o], problems = true, append(problems, err)
 	}
-	for i, o := range reviewed.Objects {
-		if u.Final() && o.Seal != nil && !o.Seal.Optional && !matched[&reviewed.Objects[i]] {
+	for i := range reviewed.Objects {
+		o := &reviewed.Objects[i]
+		mayBe := func(c *plan.Change) bool { return plan.Fits(c.Want.ID, idOf(*o)) || plan.Fits(idOf(*o), c.Want.ID) }
+		if o.Seal != nil && !o.Seal.Optional && !matched[o] && !slices.ContainsFunc(open, mayBe) {
 			problems = append(problems, refuse(diag.Place{Unit: u.Name, Object: o.Title}, "the unit no longer has the object"))
 		}
 	}
 	return errors.Join(append(problems, h.release(u, reviewed))...)
 }
 
-func (h Hold) change(c *plan.Change, o *result.Object) error {
-	if o.Seal == nil {
-		if c.Action == result.None && o.Action != result.Delete || o.MayChange || o.Kind == object.Namespace.Kind && o.Action == c.Action {
-			return nil
+// match finds a change among the reviewed objects that are not taken yet, and says how it differs.
+func (h Hold) match(c *plan.Change, x index, taken map[*result.Object]bool) (_ *result.Object, err error) {
+	for _, o := range x.find(c.ID) {
+		if taken[o] {
+			continue
 		}
+		// Of several whose names were hidden or unknown, any that agrees will do.
+		if err = h.change(c, o); err == nil || len(x.exact[c.ID]) > 0 {
+			return o, err
+		}
+	}
+	if err == nil && c.Action != result.None {
+		err = h.withDiffs(refuse(c.Place(), "it would now %s the object, which the preview did not", c.Action), nil, c)
+	}
+	return nil, err
+}
+
+func (h Hold) change(c *plan.Change, o *result.Object) error {
+	otherAction := func() error {
 		return h.withDiffs(refuse(c.Place(), "the action was %s, and is now %s", o.Action, c.Action), o, c)
 	}
+	if o.Seal == nil {
+		// The preview had nothing to write for the object, or only an empty Namespace.
+		if c.Action == result.None && o.Action != result.Delete || o.MayChange || c.ID.Is(object.Namespace) && o.Action == c.Action {
+			return nil
+		}
+		return otherAction()
+	}
 	free := freePaths(o.Seal)
-	wanted := h.Sealer.wanted(c.Want, free)
-	// Where the preview could not see the object, it could not say whether it is there.
-	unseen := o.Seal.Found == "" && (h.Sealer.Source == NoKey || o.MayChange || vague(o))
-	switch {
+	switch wanted := h.Sealer.wanted(c.Want, free); {
 	case wanted == "" && !c.Unit.Final():
 	case wanted != o.Seal.Wanted:
 		return h.withDiffs(refuse(c.Place(), "what the stack asks for has changed"), o, c)
-	case c.Action == result.None || unseen && c.Action != result.Replace:
-		// It is as it was going to be, as after an apply of this plan that was cut off.
+	case resumes(c, o):
+	case c.Action == result.Replace && o.Action != result.Replace && !c.ID.Is(object.Job):
+		return otherAction()
+	case o.Seal.Unseen:
 	case c.Action != o.Action && (len(free) == 0 || c.Action == result.Create || o.Action == result.Create):
-		return h.withDiffs(refuse(c.Place(), "the action was %s, and is now %s", o.Action, c.Action), o, c)
+		return otherAction()
 	case h.Sealer.found(c, free) != o.Seal.Found:
 		return h.withDiffs(refuse(c.Place(), "fields that it overwrites have changed in the cluster"), o, c)
 	}
 	return nil
 }
 
-const mostDetails = 20
+// resumes reports whether all that is left to do follows from an apply of the same plan that failed or was cut off: nothing,
+// the second half of a replacement, or running again the Job that it made.
+func resumes(c *plan.Change, o *result.Object) bool {
+	madeJob := c.ID.Is(object.Job) && c.Recorded != nil && c.Recorded.Request == c.Digest && c.Recorded.ReadyAt == ""
+	return c.Action == result.None || c.Action == result.Create && o.Action == result.Replace || c.Action == result.Replace && madeJob
+}
+
+const (
+	mostDetails   = 20
+	reviewedLabel = "reviewed: "
+	nowLabel      = "now:      "
+)
 
 // withDiffs adds the changed lines that only one of the two diffs has.
 func (h Hold) withDiffs(problem *diag.Error, o *result.Object, c *plan.Change) error {
@@ -146,7 +168,7 @@ func (h Hold) withDiffs(problem *diag.Error, o *result.Object, c *plan.Change) e
 	for _, side := range []struct {
 		label        string
 		lines, other []string
-	}{{"reviewed: ", reviewed, now}, {"now:      ", now, reviewed}} {
+	}{{reviewedLabel, reviewed, now}, {nowLabel, now, reviewed}} {
 		shared := map[string]bool{}
 		for _, line := range side.other {
 			shared[line] = true
@@ -167,47 +189,33 @@ func (h Hold) release(u *plan.Unit, reviewed result.Unit) error {
 	switch {
 	case r == nil || r.Action == result.None:
 		return nil
-	case reviewed.Release == nil:
+	case reviewed.Release == nil || !strings.Contains(reviewed.Release.Name, "(") && reviewed.Release.Name != r.Name:
 		return refuse(place, "it would now deploy the Helm release %s", r.Name)
 	case reviewed.Release.Chart != r.Chart || reviewed.Release.To != r.Version:
 		return refuse(place, "the chart was %s %s, and is now %s %s", reviewed.Release.Chart, reviewed.Release.To, r.Chart, r.Version)
 	case reviewed.Release.Action == result.None && !reviewed.Provisional && (reviewed.Check == result.Unchanged || reviewed.Check == result.DryRun):
 		return refuse(place, "it would now make a new revision of the Helm release %s", r.Name)
 	}
+	return h.hooks(u, reviewed.Hooks)
+}
+
+func (h Hold) hooks(u *plan.Unit, reviewed []result.Hook) error {
+	reviewed = slices.DeleteFunc(slices.Clone(reviewed), func(o result.Hook) bool { return o.Seal == nil })
 	var problems []error
 	for _, hook := range u.RunningHooks() {
-		matches := func(o result.Hook) bool {
-			if o.Seal == nil {
-				return false
-			}
-			wanted := h.Sealer.wanted(hook.Want, freePaths(o.Seal))
-			return wanted == o.Seal.Wanted || wanted == "" && !u.Final()
-		}
-		if !slices.ContainsFunc(reviewed.Hooks, matches) {
+		i := slices.IndexFunc(reviewed, func(o result.Hook) bool { return h.Sealer.wanted(hook.Want, freePaths(o.Seal)) == o.Seal.Wanted })
+		if i >= 0 {
+			reviewed = slices.Delete(reviewed, i, i+1)
+		} else if u.Final() || len(hook.Want.Unknown())+len(hook.Want.DependsOn) == 0 {
 			problems = append(problems, refuse(diag.Place{Unit: u.Name, Object: hook.Want.Shown.String()}, "the hook is new, or has changed"))
 		}
 	}
-	return errors.Join(problems...)
-}
-
-// Removals refuses a deletion that the preview did not show.
-func (h Hold) Removals(p *plan.Plan) error {
-	indexes := map[string]index{}
-	var problems []error
-	for _, r := range p.Removals {
-		reviewed := h.unit(r.Entry.Unit)
-		if r.Fate != apply.Delete || r.Unsure || reviewed.Status == result.Deferred {
-			continue
-		}
-		if _, ok := indexes[reviewed.Name]; !ok {
-			indexes[reviewed.Name] = newIndex(reviewed.Objects)
-		}
-		shown := func(o *result.Object) bool {
-			// An object whose name was unknown may have turned out to be another.
-			return o.Action == result.Delete || o.MayChange && o.Seal == nil || o.Seal != nil && (o.Seal.Optional || vague(o))
-		}
-		if !slices.ContainsFunc(indexes[reviewed.Name].find(r.ID), shown) {
-			problems = append(problems, refuse(diag.Place{Unit: r.Entry.Unit, Object: plan.Shown(r.Entry).String()}, "it would now delete the object, which the preview did not"))
+	if problems != nil || !u.Final() {
+		return errors.Join(problems...)
+	}
+	for _, o := range reviewed {
+		if !o.Seal.Optional {
+			problems = append(problems, refuse(diag.Place{Unit: u.Name, Object: o.Title}, "the %s hook would no longer run", o.Event))
 		}
 	}
 	return errors.Join(problems...)

@@ -5,65 +5,50 @@ import (
 	"slices"
 
 	"github.com/stowage-ci/stowage/internal/apply"
+	"github.com/stowage-ci/stowage/internal/censor"
 	"github.com/stowage-ci/stowage/internal/object"
 	"github.com/stowage-ci/stowage/internal/plan"
 	"github.com/stowage-ci/stowage/internal/result"
 	"github.com/stowage-ci/stowage/internal/taint"
 )
 
-// The sources of a seal's key, best first. None is in the saved file, so no guess at a secret can be tested against it.
-const (
-	// RecordKey is the key of the stack's record.
-	RecordKey = "record"
-	// ClusterKey is the UID of kube-system, for a stack that has no key yet.
-	ClusterKey = "cluster"
-	// NoKey leaves secrets out of the seals.
-	NoKey = "none"
-)
-
 // Sealer makes the digests by which an apply can tell that it does what a preview showed.
 type Sealer struct {
-	Source string
+	source string
 	key    []byte
-}
-
-// NewSealer takes the key from the named source, or with none named from the best that there is. It is nil if that source has none.
-func NewSealer(source string, p *plan.Plan, clusterUID string) *Sealer {
-	switch {
-	case p.Stored.Key != nil && (source == "" || source == RecordKey):
-		return &Sealer{RecordKey, append([]byte("seal"), p.Stored.Key...)}
-	case clusterUID != "" && (source == "" || source == ClusterKey):
-		return &Sealer{ClusterKey, []byte(clusterUID)}
-	case source == "" || source == NoKey:
-		return &Sealer{Source: NoKey}
-	}
-	return nil
+	censor *censor.Censor
+	// reached is false for a preview that had no cluster to compare with.
+	reached bool
 }
 
 // Change seals what is asked for an object, and what that overwrites.
 func (s *Sealer) Change(c *plan.Change) *result.Seal {
-	seal, free := s.open(c.Want)
-	seal.Wanted, seal.Found = s.wanted(c.Want, free), s.found(c, free)
+	seal, free := s.seal(c.Want)
+	seal.Unseen = c.Want.Vague || c.Live == nil && (c.MayChange || !s.reached)
+	seal.Found = s.found(c, free)
 	return seal
 }
 
 // Hook seals a hook.
 func (s *Sealer) Hook(hook *plan.Hook) *result.Seal {
-	seal, free := s.open(hook.Want)
-	seal.Wanted = s.wanted(hook.Want, free)
+	seal, _ := s.seal(hook.Want)
 	return seal
 }
 
-func (s *Sealer) open(o *taint.Object) (seal *result.Seal, free []object.Path) {
+func (s *Sealer) seal(o *taint.Object) (seal *result.Seal, free []object.Path) {
 	for _, mask := range o.Masks {
-		if len(mask.Awaits) > 0 || mask.Generated || s.key == nil && (mask.Secret || len(mask.Steps) > 0) {
+		if len(mask.Awaits) > 0 || mask.Generated {
 			free = append(free, mask.Path)
 		}
 	}
-	if s.key == nil && o.ID.Is(object.Secret) {
-		free = append(free, object.Keys("data"))
+	if !s.Keyed() {
+		// Anyone could test a guess against this digest, so it leaves out all that the file itself hides.
+		_, shown := s.censor.Hide(censor.Change{After: o.Body, Wanted: o.Body, Masks: o.Masks}, censor.Comment)
+		for _, hidden := range object.Disagreements(o.Body, shown) {
+			free = append(free, hidden.Path)
+		}
 	}
-	seal = &result.Seal{Optional: len(o.DependsOn) > 0}
+	seal = &result.Seal{Wanted: s.wanted(o, free), Optional: len(o.DependsOn) > 0}
 	for _, path := range free {
 		seal.Free = append(seal.Free, path.String())
 	}
@@ -92,6 +77,10 @@ func (s *Sealer) found(c *plan.Change, free []object.Path) string {
 		if !slices.ContainsFunc(free, func(path object.Path) bool { return d.Path.Within(path) || path.Within(d.Path) }) {
 			overwritten = append(overwritten, object.Field{Path: d.Path, Value: d.Before})
 		}
+	}
+	if !s.Keyed() {
+		// An old value may be a secret too.
+		return plan.Digest(nil, len(overwritten))
 	}
 	return plan.Digest(s.key, overwritten)
 }

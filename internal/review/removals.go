@@ -1,0 +1,76 @@
+package review
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stowage-ci/stowage/internal/apply"
+	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/plan"
+	"github.com/stowage-ci/stowage/internal/result"
+)
+
+// Removals checks what is deleted and uninstalled. What has gone already, as after an apply that was cut off, is no difference.
+func (h Hold) Removals(p *plan.Plan) error {
+	indexes := map[string]index{}
+	var problems []error
+	for _, r := range p.Removals {
+		reviewed := h.unit(r.Entry.Unit)
+		if r.Unsure || reviewed.Status == result.Deferred {
+			continue
+		}
+		if _, ok := indexes[reviewed.Name]; !ok {
+			indexes[reviewed.Name] = newIndex(reviewed.Objects)
+		}
+		problems = append(problems, removal(r, indexes[reviewed.Name].find(r.ID)))
+	}
+	for _, uninstall := range p.Uninstalls {
+		reviewed, u := h.unit(uninstall.Unit), p.Unit(uninstall.Unit)
+		// A unit that has another release now has that one checked by name.
+		shown := reviewed.Release != nil && (reviewed.Release.Action == result.Delete || u != nil && u.Release != nil)
+		if !shown && reviewed.Status != result.Deferred {
+			problems = append(problems, refuse(diag.Place{Unit: uninstall.Unit}, "it would now uninstall the Helm release %s", uninstall.Name))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func removal(r *plan.Removal, reviewed []*result.Object) error {
+	place := diag.Place{Unit: r.Entry.Unit, Object: plan.Shown(r.Entry).String()}
+	deleted := slices.IndexFunc(reviewed, func(o *result.Object) bool { return o.Action == result.Delete })
+	// An unknown value may have decided against the object, or have given it another name.
+	unsure := func(o *result.Object) bool {
+		return o.MayChange && o.Seal == nil || o.Seal != nil && (o.Seal.Optional || vague(o))
+	}
+	switch {
+	case r.Fate == apply.Keep && deleted >= 0:
+		return refuse(place, "it would now keep the object, as %s", r.Reason)
+	case r.Fate != apply.Delete:
+	case deleted < 0 && !slices.ContainsFunc(reviewed, unsure):
+		return refuse(place, "it would now delete the object, which the preview did not")
+	case deleted >= 0 && takesMore(reviewed[deleted].Reason, r.Reason):
+		problem := refuse(place, "deleting the object would now take more with it")
+		problem.Details = []string{reviewedLabel + reviewed[deleted].Reason, nowLabel + r.Reason}
+		return problem
+	}
+	return nil
+}
+
+// counted finds the counts in the reason for deleting a Namespace or a CRD, which is what the reviewer was told.
+var counted = regexp.MustCompile(`(\d+) ([A-Z]\w*)`)
+
+func takesMore(reviewed, now string) bool {
+	before := map[string]int{}
+	for _, match := range counted.FindAllStringSubmatch(reviewed, -1) {
+		before[match[2]], _ = strconv.Atoi(match[1])
+	}
+	return slices.ContainsFunc(counted.FindAllStringSubmatch(now, -1), func(match []string) bool {
+		count, _ := strconv.Atoi(match[1])
+		kind := match[2]
+		// Pods come and go by themselves, and the preview's role may not have been able to count a kind.
+		return count > before[kind] && kind != "Pod" && !strings.Contains(reviewed, "any "+kind)
+	})
+}
