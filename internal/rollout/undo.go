@@ -3,42 +3,54 @@ package rollout
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
 	"github.com/stowage-ci/stowage/internal/apply"
 	"github.com/stowage-ci/stowage/internal/diag"
-	"github.com/stowage-ci/stowage/internal/inventory"
+	"github.com/stowage-ci/stowage/internal/graph"
 	"github.com/stowage-ci/stowage/internal/object"
+	"github.com/stowage-ci/stowage/internal/order"
 	"github.com/stowage-ci/stowage/internal/plan"
 	"github.com/stowage-ci/stowage/internal/ready"
-	"github.com/stowage-ci/stowage/internal/release"
 	"github.com/stowage-ci/stowage/internal/result"
 )
 
-// undoing puts units back as the run found them. The record names all that the run wrote until each object is back, so
-// a run that is killed halfway is recovered like any other.
+// undoing puts units back as the run found them. The stored record names all that the run wrote until the undo is over,
+// so a run that is killed halfway is recovered like any other.
 type undoing struct {
 	*run
 	mutex    sync.Mutex
 	restored map[*plan.Change]object.Object
+	// stuck says that something that the run made is still there, and may need its Namespace or CRD.
+	stuck bool
 }
 
-// undo takes units back, the last to start first, and waits until what was ready is ready again.
-func (r *run) undo(ctx context.Context, units []*unitRun) error {
+// undo takes units back, dependants first, and waits until what was ready is ready again. What cannot be put back does
+// not stop it from putting back the rest.
+func (r *run) undo(ctx context.Context, started []*unitRun) error {
 	x := &undoing{run: r, restored: map[*plan.Change]object.Object{}}
-	units = slices.DeleteFunc(slices.Clone(units), func(u *unitRun) bool { return len(u.journal) == 0 && u.revision == nil })
-	var problems []error
+	units := inOrder(slices.DeleteFunc(slices.Clone(started), func(u *unitRun) bool { return len(u.journal) == 0 && u.revision == nil }))
+	failures := map[string]error{}
 	for _, u := range slices.Backward(units) {
-		r.say(u.unit.Name, "", "undoing", false)
-		problems = append(problems, diag.Within(diag.Place{Unit: u.unit.Name}, x.undoUnit(ctx, u)))
+		failures[u.unit.Name] = x.undoUnit(ctx, u)
 	}
-	problems = append(problems, x.awaitRestored(ctx))
-	for _, u := range units {
-		if u.unit.Status == result.Undone {
-			problems = append(problems, diag.Within(diag.Place{Unit: u.unit.Name}, x.finishRollback(ctx, u)))
+	problems := []error{x.awaitRestored(ctx)}
+	for _, u := range slices.Backward(units) {
+		name := u.unit.Name
+		failures[name] = x.finishRollback(ctx, u, failures[name])
+		if u.unit.Outcome = (plan.Outcome{Status: result.Undone}); failures[name] != nil {
+			u.unit.Outcome, x.stuck = plan.Outcome{Status: result.Failed, Remark: "it could not be undone in full"}, true
+		}
+		r.say(name, "", string(u.unit.Status), false)
+		problems = append(problems, diag.Within(diag.Place{Unit: name}, failures[name]))
+	}
+	covered := r.covered(started)
+	problems = append(problems, x.removeHolders(ctx, covered, units))
+	for _, u := range covered {
+		if failures[u.Name] == nil {
+			x.restoreRecord(u, units)
 		}
 	}
 	var all []error
@@ -49,105 +61,216 @@ func (r *run) undo(ctx context.Context, units []*unitRun) error {
 	return errors.Join(all...)
 }
 
-func (x *undoing) undoUnit(ctx context.Context, u *unitRun) error {
-	for _, hook := range u.unit.Hooks {
-		if len(hook.Ran) > 0 && runsOnce(hook.ID) {
-			u.unit.Notes = append(u.unit.Notes, "what the hook "+hook.Want.Shown.String()+" did cannot be undone")
+// covered returns the units that an undo is for. With an atomic stack, those that never started are in the record too.
+func (r *run) covered(started []*unitRun) []*plan.Unit {
+	return slices.DeleteFunc(slices.Clone(r.plan.Units), func(u *plan.Unit) bool {
+		return !u.Selected || !r.plan.Stack.Atomic && u != started[0].unit
+	})
+}
+
+// inOrder puts each unit after those that any of its objects waited for. Units that waited for each other stay in the
+// order in which they started.
+func inOrder(units []*unitRun) []*unitRun {
+	byName, needs := map[string]*unitRun{}, map[string][]*unitRun{}
+	var planned []*plan.Unit
+	for _, u := range units {
+		byName[u.unit.Name], planned = u, append(planned, u.unit)
+	}
+	for _, edge := range order.Infer(plan.Order(planned...)) {
+		if edge.From.Unit != edge.To.Unit {
+			needs[edge.To.Unit] = append(needs[edge.To.Unit], byName[edge.From.Unit])
 		}
 	}
-	if err := x.beginRollback(ctx, u); err != nil {
-		return err
+	if sorted, cycle := graph.Sort(units, func(u *unitRun) []*unitRun { return needs[u.unit.Name] }); cycle == nil {
+		return sorted
 	}
+	return units
+}
+
+func isHolder(c *plan.Change) bool {
+	return c.Action == result.Create && (c.ID.Is(object.Namespace) || c.ID.Is(object.CRD))
+}
+
+func (x *undoing) undoUnit(ctx context.Context, u *unitRun) error {
+	x.say(u.unit.Name, "", "undoing", false)
+	x.ledger.change(func() { x.ledger.unprove(u.unit.Name) })
+	problems := []error{x.beginRollback(ctx, u)}
 	var made, changed []*plan.Change
 	for c := range u.journal {
-		if c.Action == result.Create || c.Action == result.Replace {
+		switch {
+		case isHolder(c):
+		case c.Action == result.Create || c.Action == result.Replace && u.journal[c] != nil:
 			made = append(made, c)
 		}
 		if c.Action != result.Create {
 			changed = append(changed, c)
 		}
 	}
-	idOf := func(c *plan.Change) object.ID { return c.ID }
-	isReplaced := func(c *plan.Change) bool { return c.Action == result.Replace }
+	replaced := slices.DeleteFunc(slices.Clone(made), func(c *plan.Change) bool { return c.Action != result.Replace })
+	problems = append(problems, x.unmake(ctx, replaced))
 	// Configuration goes back before the workloads that read it, and what they no longer use goes after them.
-	for _, batch := range slices.Backward(byRank(slices.DeleteFunc(slices.Clone(changed), isReplaced), idOf)) {
-		if err := each(batch, func(c *plan.Change) error { return diag.Within(c.Place(), x.revert(ctx, c, u.journal[c])) }); err != nil {
-			return err
-		}
+	for _, batch := range slices.Backward(byRank(changed, func(c *plan.Change) object.ID { return c.ID })) {
+		problems = append(problems, each(batch, func(c *plan.Change) error { return diag.Within(c.Place(), x.putBack(ctx, c, u.journal[c])) }))
 	}
-	if err := x.unmake(ctx, u, made); err != nil {
-		return err
+	problems = append(problems, x.unmake(ctx, slices.DeleteFunc(made, func(c *plan.Change) bool { return c.Action == result.Replace })))
+	return errors.Join(problems...)
+}
+
+// putBack restores an object that the run found. written is nil if its write failed, or only the reply did.
+func (x *undoing) putBack(ctx context.Context, c *plan.Change, written object.Object) error {
+	var live object.Object
+	var err error
+	if c.Action == result.Replace {
+		live, err = x.recreate(ctx, c)
+	} else {
+		live, err = x.revert(ctx, c, written)
 	}
-	x.ledger.unitUndone(u.unit)
-	u.unit.Status = result.Undone
+	if err != nil {
+		c.Status = result.Failed
+		return apply.Explain(err)
+	}
+	if live != nil {
+		x.ledger.undone(c, live)
+		c.Outcome = plan.Outcome{Status: result.Undone}
+		x.mutex.Lock()
+		defer x.mutex.Unlock()
+		x.restored[c] = live
+	}
 	return nil
 }
 
-func (x *undoing) revert(ctx context.Context, c *plan.Change, written object.Object) (err error) {
+func (x *undoing) revert(ctx context.Context, c *plan.Change, written object.Object) (_ object.Object, err error) {
 	if written == nil {
-		// The write failed, or only its reply did.
-		if written, err = x.plan.Client.Get(ctx, c.Resource, c.ID.Namespace, c.ID.Name); err != nil || written == nil {
-			return err
+		written, err = x.plan.Client.Get(ctx, c.Resource, c.ID.Namespace, c.ID.Name)
+		// Whatever refused the write may refuse its undoing too, so none is sent where there is nothing to undo.
+		if err != nil || written == nil || object.Equal(withoutStatus(written), withoutStatus(c.Live)) {
+			return written, err
 		}
 	}
-	live, err := apply.Revert(ctx, x.plan.Client, c.Ref, c.Live, written, c.Stamp.Manager())
-	if err != nil {
-		return apply.Explain(err)
-	}
-	x.note(c, live)
-	return nil
-}
-
-func (x *undoing) note(c *plan.Change, live object.Object) {
-	x.ledger.undone(c, live)
-	c.Outcome = plan.Outcome{Status: result.Undone}
-	x.mutex.Lock()
-	defer x.mutex.Unlock()
-	x.restored[c] = live
-}
-
-// unmake deletes what the run created, and brings back what it replaced. Consent to delete is for what leaves the stack,
-// so nothing protected goes here.
-func (x *undoing) unmake(ctx context.Context, u *unitRun, made []*plan.Change) error {
-	removals := map[*plan.Change]*plan.Removal{}
-	for _, c := range made {
-		if written := u.journal[c]; written != nil || c.Action == result.Create {
-			claim := apply.Claim{Ref: c.Ref, UID: written.UID(), Renewal: true}
-			removals[c] = &plan.Removal{Claim: claim, Verdict: apply.Verdict{Fate: apply.Delete}, Entry: new(entryFor(c))}
-			removals[c].Entry.UID = written.UID()
+	before := c.Live
+	for _, path := range c.Carry {
+		// These are someone else's, and may have moved on since the plan was made.
+		for _, field := range written.Find(path) {
+			before = before.With(field.Path, field.Value)
 		}
 	}
-	served := slices.DeleteFunc(slices.Collect(maps.Values(removals)), func(r *plan.Removal) bool {
-		return r.UID == "" && len(x.plan.Served([]apply.Ref{r.Ref})) == 0
-	})
-	if err := x.deleteInOrder(ctx, apply.Gate{Owner: x.plan.Owner}, served); err != nil {
-		return err
-	}
-	return each(made, func(c *plan.Change) error {
-		switch removal := removals[c]; {
-		case removal != nil && removal.Fate == apply.Keep:
-			c.Remark = "not undone: " + removal.Reason
-		case c.Action == result.Create:
-			c.Outcome = plan.Outcome{Status: result.Undone}
-		case runsOnce(c.ID):
-			c.Remark = "not undone: the earlier one would run again"
-		default:
-			return diag.Within(c.Place(), x.recreate(ctx, c))
-		}
-		return nil
-	})
+	return apply.Revert(ctx, x.plan.Client, c.Ref, before, written, c.Stamp.Manager())
 }
 
-func (x *undoing) recreate(ctx context.Context, c *plan.Change) error {
+// withoutStatus leaves what only a write to the object itself changes.
+func withoutStatus(o object.Object) object.Object {
+	return o.Without(object.Keys("status")).Without(object.Keys("metadata", "resourceVersion")).Without(object.Keys("metadata", "managedFields"))
+}
+
+// recreate brings back what the run deleted in order to replace it. It returns nil where that cannot be done.
+func (x *undoing) recreate(ctx context.Context, c *plan.Change) (object.Object, error) {
 	live, err := x.plan.Client.Get(ctx, c.Resource, c.ID.Namespace, c.ID.Name)
-	if err == nil && live == nil {
-		live, err = apply.Recreate(ctx, x.plan.Client, c.Ref, c.Live, c.Stamp.Manager())
+	seen := apply.LiveOf(live)
+	switch {
+	case err != nil || seen.Exists() && live.UID() == c.Live.UID():
+		return live, err
+	case seen.Exists():
+		x.cannotUndo(c, "its replacement may not be deleted")
+		return nil, nil
+	case runsOnce(c.ID):
+		x.cannotUndo(c, "the earlier one would run again if it were brought back")
+		return nil, nil
+	case seen != nil:
+		if err := x.waitGone(ctx, c.Ref, seen, c.Unit.Spec.Timeout); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return apply.Explain(err)
+	if c.ID.Is(object.Claim) || c.ID.Is(object.Volume) {
+		x.plan.Warn(diag.New(c.Place(), "the deletion of the volume's data cannot be undone"))
 	}
-	x.note(c, live)
-	return nil
+	return apply.Recreate(ctx, x.plan.Client, c.Ref, c.Live, c.Stamp.Manager())
+}
+
+func (x *undoing) cannotUndo(c *plan.Change, why string) {
+	c.Remark = "not undone: " + why
+	x.plan.Warn(diag.New(c.Place(), "the %s cannot be undone: %s", c.Action, why))
+}
+
+// unmake deletes what the run made, as far as the gate allows.
+func (x *undoing) unmake(ctx context.Context, made []*plan.Change) error {
+	removals := make([]*plan.Removal, len(made))
+	var served []*plan.Removal
+	for i, c := range made {
+		entry := entryFor(c)
+		x.ledger.change(func() { entry.UID = x.ledger.entries[c.ID].UID })
+		removals[i] = &plan.Removal{Claim: apply.Claim{Ref: c.Ref, UID: entry.UID, Renewal: true}, Verdict: apply.Verdict{Fate: apply.Delete}, Entry: &entry}
+		if entry.UID != "" || len(x.plan.Served([]apply.Ref{c.Ref})) > 0 {
+			served = append(served, removals[i])
+		} else {
+			x.settleRemoval(removals[i])
+		}
+	}
+	err := x.deleteInOrder(ctx, x.plan.Gate(), served)
+	for i, c := range made {
+		switch removal := removals[i]; {
+		case c.Action == result.Replace || removal.Status != result.Done:
+		case removal.Fate == apply.Keep:
+			x.cannotUndo(c, removal.Reason)
+			x.stuck = true
+		case c.Status != "":
+			if c.Outcome = (plan.Outcome{Status: result.Undone}); runsOnce(c.ID) && removal.UID != "" {
+				x.plan.Warn(diag.New(c.Place(), "it is deleted again, but what it did cannot be undone"))
+			}
+		}
+	}
+	return err
+}
+
+// removeHolders deletes the Namespaces and CRDs that the run made, last of all. They stay while anything may be in them.
+func (x *undoing) removeHolders(ctx context.Context, covered []*plan.Unit, units []*unitRun) error {
+	var made []*plan.Change
+	for _, u := range covered {
+		for _, c := range slices.Concat(x.plan.NamespacesOf(u), u.Changes) {
+			switch {
+			case !isHolder(c) || !x.attempted(c, units):
+			case c.ID == object.NamespaceID(x.plan.Home):
+				x.cannotUndo(c, "it holds the stack's record")
+			case x.plan.Stack.AllowDelete.Match(c.ID) && (x.stuck || !x.plan.Stack.Atomic):
+				x.cannotUndo(c, "objects that stay may need it")
+			default:
+				made = append(made, c)
+			}
+		}
+	}
+	return x.unmake(ctx, made)
+}
+
+// attempted reports whether the run tried to write an object. A Namespace may be made ahead of its unit's turn.
+func (x *undoing) attempted(c *plan.Change, units []*unitRun) bool {
+	x.run.mutex.Lock()
+	defer x.run.mutex.Unlock()
+	return x.namespaces[c] != nil || slices.ContainsFunc(units, func(u *unitRun) bool { _, tried := u.journal[c]; return tried })
+}
+
+// restoreRecord takes back what the run only meant to do. A release that it had not had before must go from the record
+// above all, or a stack without the unit would uninstall what someone else installed.
+func (x *undoing) restoreRecord(u *plan.Unit, units []*unitRun) {
+	for _, c := range slices.Concat(x.plan.NamespacesOf(u), u.Changes) {
+		if c.Write && !x.attempted(c, units) {
+			if x.ledger.forget(c.ID); c.Recorded != nil {
+				x.ledger.change(func() { x.ledger.entries[c.ID] = *c.Recorded })
+			}
+		}
+	}
+	if !u.Writes() {
+		return
+	}
+	x.ledger.change(func() {
+		delete(x.ledger.units, u.Name)
+		for _, found := range x.plan.Stored.Record.Units {
+			// The release may have come from a unit of another name.
+			if found.Name == u.Name || u.Release != nil && found.Release != nil && found.Release.Name == u.Release.Name && x.plan.Unit(found.Name) == nil {
+				// Without its inputs, the next run renders it.
+				found.Inputs = ""
+				x.ledger.units[found.Name] = found
+			}
+		}
+	})
 }
 
 func (x *undoing) awaitRestored(ctx context.Context) error {
@@ -157,63 +280,10 @@ func (x *undoing) awaitRestored(ctx context.Context) error {
 	tracker := ready.NewTracker(ctx, x.plan.Client, "")
 	return each(slices.Collect(maps.Keys(x.restored)), func(c *plan.Change) error {
 		rule := x.plan.Rule(c)
-		if x.restored[c] == nil || c.KnownReady() || ready.Judge(c.Live, rule).State != ready.Ready {
+		if c.KnownReady() || ready.Judge(c.Live, rule).State != ready.Ready {
 			return nil
 		}
 		_, err := x.await(ctx, tracker, subject{c.Unit.Name, c.Shown().String(), c.Resource}, x.restored[c], rule, c.Unit.Spec.Timeout)
 		return diag.Within(c.Place(), err)
 	})
-}
-
-// beginRollback stores the previous revision again as a new one, as Helm does.
-func (x *undoing) beginRollback(ctx context.Context, u *unitRun) error {
-	if u.revision == nil || u.previous == nil {
-		return nil
-	}
-	history := u.unit.Release.History
-	record, err := history.Load(ctx, u.previous)
-	if err != nil {
-		return err
-	}
-	if _, err := history.Begin(ctx, record, release.Rollback.Pending()); err != nil {
-		return err
-	}
-	return x.runRollbackHooks(ctx, u, release.Rollback.Before())
-}
-
-func (x *undoing) runRollbackHooks(ctx context.Context, u *unitRun, event string) error {
-	hooks, err := x.plan.StoredHooks(ctx, u.unit.Release.History, u.previous)
-	if err != nil {
-		return err
-	}
-	return hookRun{run: x.run, unit: u.unit.Name, release: u.unit.Release.Release, timeout: u.unit.Spec.Timeout}.runAll(ctx, hooks, event)
-}
-
-// finishRollback completes the rollback of an upgrade, or removes the release that a first install began.
-func (x *undoing) finishRollback(ctx context.Context, u *unitRun) error {
-	if u.revision == nil {
-		return nil
-	}
-	history := u.unit.Release.History
-	if u.previous != nil {
-		if err := x.runRollbackHooks(ctx, u, release.Rollback.After()); err != nil {
-			return err
-		}
-		return history.Finish(ctx, fmt.Sprint("Rollback to ", u.previous.Number))
-	}
-	var leftovers []*plan.Removal
-	for _, hook := range u.unit.Hooks {
-		if len(hook.Ran) > 0 && !x.plan.Wants(hook.ID) {
-			entry := hookEntry(u.unit.Name, hook)
-			leftovers = append(leftovers, &plan.Removal{Claim: apply.Claim{Ref: hook.Ref, Renewal: true}, Verdict: apply.Verdict{Fate: apply.Delete}, Entry: &entry})
-		}
-	}
-	if err := x.deleteInOrder(ctx, apply.Gate{Owner: x.plan.Owner}, leftovers); err != nil {
-		return err
-	}
-	if err := history.Remove(ctx); err != nil {
-		return err
-	}
-	x.ledger.uninstalled(inventory.Release{Name: history.Name, Namespace: history.Namespace})
-	return nil
 }
