@@ -2,6 +2,7 @@
 package censor
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -25,8 +26,11 @@ type Censor struct {
 	// fields holds what is unmistakably secret. messages holds that and every other text that was hidden in an object,
 	// which is too much to look for in the fields beside it, but is what an error may echo.
 	fields, messages redact.Scrubber
-	steps            redact.Scrubber
-	shown            func(name string) bool
+	// names holds the secrets that were given as such and cannot be a word of a name by chance.
+	names redact.Scrubber
+	// steps and stepMessages are to step outputs what fields and messages are to secrets.
+	steps, stepMessages redact.Scrubber
+	shown               func(name string) bool
 }
 
 // distinctive is the length from which a text is unlikely to turn up by chance.
@@ -39,6 +43,7 @@ func (c *Censor) Steps(outputs map[string]string, shown func(name string) bool) 
 		// Fields are masked by what they derive from. This is for the copies that come back from the cluster.
 		if !shown(name) && len(text) >= distinctive {
 			c.steps.Add(text, value.From([]string{name}))
+			c.stepMessages.Add(text, value.From([]string{name}))
 		}
 	}
 }
@@ -46,9 +51,24 @@ func (c *Censor) Steps(outputs map[string]string, shown func(name string) bool) 
 // Secret makes a secret known.
 func (c *Censor) Secret(texts ...string) {
 	for _, text := range texts {
+		if text == "true" || text == "false" {
+			continue
+		}
 		c.fields.Add(text, value.Hidden)
 		c.messages.Add(text, value.Hidden)
+		if len(text) >= distinctive {
+			c.names.Add(text, value.Hidden)
+		}
 	}
+}
+
+// HoldsSecret reports whether a text has a known secret in it.
+func (c *Censor) HoldsSecret(text string) bool { return c.names.Scrub(text) != text }
+
+// ID hides the secrets that have got into an identity without their marks.
+func (c *Censor) ID(id object.ID) object.ID {
+	id.Namespace, id.Name = c.names.Scrub(id.Namespace), c.names.Scrub(id.Name)
+	return id
 }
 
 // Generated makes a chart's random texts known.
@@ -64,6 +84,8 @@ func (c *Censor) Generated(texts []string) {
 type Masked struct {
 	Body  object.Object
 	Masks []object.Mask
+	// Keys are those of its mapping keys that are secret.
+	Keys []string
 }
 
 // Objects learns the secrets in objects that belong together. Secret data that is also in one of their names or images,
@@ -86,19 +108,29 @@ func (c *Censor) Objects(objects []Masked) {
 				c.fields.Add(text, value.Hidden)
 			}
 		}
+		for _, key := range o.Keys {
+			c.messages.Add(key, value.Hidden)
+		}
 		for _, mask := range o.Masks {
 			if mask.Hides() {
-				c.hiddenAt(o.Body, mask.Path)
+				textsAt(o.Body, mask.Path, func(text string) { c.messages.Add(text, value.Hidden) })
+			} else if names := c.Unshown(mask.Steps); len(names) > 0 && !isImage(mask.Path) {
+				textsAt(o.Body, mask.Path, func(text string) { c.stepMessages.Add(text, value.From(names)) })
 			}
 		}
 	}
 }
 
-func (c *Censor) hiddenAt(body object.Object, path object.Path) {
+// textsAt visits the values at and below a path, but not the kind or namespace where they only happen to lie there.
+func textsAt(body object.Object, path object.Path, visit func(text string)) {
+	id := body.ID()
 	for _, field := range body.Find(path) {
 		object.Leaves(field.Value, func(leaf any) {
-			if text, ok := leaf.(string); ok && text != body.ID().Kind && text != body.ID().Namespace {
-				c.messages.Add(text, value.Hidden)
+			switch leaf.(type) {
+			case string, int64:
+				if text := fmt.Sprint(leaf); text != "true" && text != "false" && (len(path) > 1 || text != id.Kind && text != id.Namespace) {
+					visit(text)
+				}
 			}
 		})
 	}
@@ -106,27 +138,26 @@ func (c *Censor) hiddenAt(body object.Object, path object.Path) {
 
 // Message makes free text safe.
 func (c *Censor) Message(text string, audience Audience) string {
-	return c.withoutSteps(c.messages.Scrub(text), audience)
+	if text = c.messages.Scrub(text); audience == Comment {
+		return c.stepMessages.Scrub(text)
+	}
+	return text
 }
 
 // Field makes the text of a field or an output safe.
 func (c *Censor) Field(text string, audience Audience) string {
-	return c.withoutSteps(c.fields.Scrub(text), audience)
-}
-
-func (c *Censor) withoutSteps(text string, audience Audience) string {
-	if audience == Comment {
+	if text = c.fields.Scrub(text); audience == Comment {
 		return c.steps.Scrub(text)
 	}
 	return text
 }
 
-// Problems makes errors safe. Their places name things that have been made safe for a log already.
+// Problems makes errors safe.
 func (c *Censor) Problems(err error, audience Audience) []*diag.Error {
 	problems := diag.List(err)
 	for i, problem := range problems {
 		safe := &diag.Error{Place: problem.Place, Message: c.Message(problem.Message, audience), Hint: c.Message(problem.Hint, audience)}
-		safe.File, safe.Object = c.Field(safe.File, audience), c.Field(safe.Object, audience)
+		safe.File, safe.Object = c.Field(safe.File, audience), c.Message(safe.Object, audience)
 		for _, line := range problem.Details {
 			safe.Details = append(safe.Details, c.Message(line, audience))
 		}
@@ -148,7 +179,7 @@ func (c *Censor) Title(id object.ID, masks []object.Mask, audience Audience) str
 	for key, part := range map[string]*string{"name": &id.Name, "namespace": &id.Namespace} {
 		scrubbed := c.steps.Scrub(*part)
 		for _, mask := range masks {
-			if names := c.Unshown(mask.Steps); scrubbed == *part && len(names) > 0 && slices.Equal(mask.Path, object.Keys("metadata", key)) {
+			if names := c.Unshown(mask.Steps); scrubbed == *part && len(names) > 0 && *part != "" && object.Keys("metadata", key).Within(mask.Path) {
 				scrubbed = value.From(names)
 			}
 		}

@@ -1,9 +1,11 @@
 package censor
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/stowage-ci/stowage/internal/object"
+	"github.com/stowage-ci/stowage/internal/redact"
 	"github.com/stowage-ci/stowage/internal/value"
 )
 
@@ -22,7 +24,7 @@ const changed = "  # changed"
 
 // Hide returns the two sides with placeholders for all that the audience may not read.
 func (c *Censor) Hide(change Change, audience Audience) (before, after object.Object) {
-	h := hiding{Censor: c, Change: change, audience: audience, before: change.Before, after: change.After, texts: map[string]string{}}
+	h := hiding{Censor: c, Change: change, audience: audience, before: change.Before.Copy(), after: change.After.Copy(), texts: map[string]string{}}
 	for _, mask := range change.Masks {
 		h.hide(mask, true)
 	}
@@ -72,11 +74,14 @@ func (h *hiding) hide(mask object.Mask, both bool) {
 	if label == "" {
 		return
 	}
+	if wanted, ok := h.Wanted.At(mask.Path); ok && both {
+		h.remember(wanted, label)
+	}
 	old, had := h.Before.At(mask.Path)
 	now, has := h.After.At(mask.Path)
 	same := had && has && object.Equal(old, now)
 	if had {
-		h.before = h.put(h.before, mask.Path, label, "")
+		h.before = h.put(h.before, h.Before.ByPosition(mask.Path), label, "")
 		h.remember(old, label)
 	}
 	if _, unknown := now.(object.Placeholder); !has || unknown || !both && !same {
@@ -86,27 +91,37 @@ func (h *hiding) hide(mask object.Mask, both bool) {
 	if had && !same {
 		suffix = changed
 	}
-	h.after = h.put(h.after, mask.Path, label, suffix)
-	if wanted, ok := h.Wanted.At(mask.Path); ok && both {
-		h.remember(wanted, label)
-	}
+	h.after = h.put(h.after, h.After.ByPosition(mask.Path), label, suffix)
 }
 
 func (h *hiding) put(o object.Object, path object.Path, label, suffix string) object.Object {
 	if len(path) == 0 {
 		return object.Object{"apiVersion": o["apiVersion"], "kind": o["kind"], "content": object.Placeholder(label + suffix)}
 	}
-	now, exists := o.At(path)
-	if _, hidden := now.(object.Placeholder); !exists || hidden {
-		return o
+	now, _ := o.At(path)
+	if _, hidden := now.(object.Placeholder); !hidden {
+		o.Overwrite(path, object.Placeholder(label+suffix))
 	}
-	return o.With(path, object.Placeholder(label+suffix))
+	return o
 }
 
 func (h *hiding) remember(hidden any, label string) {
-	if text, ok := hidden.(string); ok && len(text) >= distinctive {
-		h.texts[text] = label
+	object.Leaves(hidden, func(leaf any) {
+		if text, ok := leaf.(string); ok && len(text) >= redact.MinLength && h.texts[text] != value.Hidden {
+			h.texts[text] = label
+		}
+	})
+}
+
+// copyLabel returns the label of a text that has been hidden elsewhere in the object, unless the stack itself has put it
+// here in plain sight.
+func (h *hiding) copyLabel(text string, path object.Path) (label string, isCopy bool) {
+	if label, isCopy = h.texts[text]; !isCopy || len(path) == 0 {
+		return label, isCopy
 	}
+	wanted, _ := h.Wanted.At(path)
+	isFrame := len(path) == 1 && (path[0].Key == "kind" || path[0].Key == "apiVersion")
+	return label, wanted != text && !isFrame && (!isImage(path) || label == value.Hidden)
 }
 
 // hideOld hides a value that is no longer an input. Where its list may have shifted, any item may be the one, so all
@@ -131,6 +146,8 @@ func (h *hiding) hideOld(mask object.Mask) {
 	}
 }
 
+var manifestCopy = regexp.MustCompile(`\b(data|stringData)"?:\s*[{\n]`)
+
 func (h *hiding) hideSecretData() {
 	for _, o := range []object.Object{h.Before, h.After} {
 		if !o.ID().Is(object.Secret) {
@@ -141,21 +158,33 @@ func (h *hiding) hideSecretData() {
 				h.hide(object.Mask{Path: object.Keys(section, key), Secret: true}, true)
 			}
 		}
+		// Deployers keep a copy of the manifest in an annotation, and it may be an older one.
+		for key, text := range o.TextMap("metadata", "annotations") {
+			if manifestCopy.MatchString(text) {
+				h.hide(object.Mask{Path: object.Keys("metadata", "annotations", key), Secret: true}, true)
+			}
+		}
 	}
 }
 
 // hideCopies is the second net: it finds secrets by their text, wherever a webhook or a person has put them.
 func (h *hiding) hideCopies() {
 	safe := func(text string, path object.Path) string {
-		if label, ok := h.texts[text]; ok && !isImage(path) {
+		switch label, isCopy := h.copyLabel(text, path); {
+		case isCopy:
 			return label
-		}
-		if isImage(path) {
+		case isImage(path):
 			return h.Field(text, Log)
 		}
 		return h.Field(text, h.audience)
 	}
 	suspect := func(text string) bool { return safe(text, nil) != text }
+	// Nothing is written until all is found, as a path may lead through a name that is a copy.
+	var writes []func()
+	replace := func(o object.Object, path object.Path, text string) {
+		path = o.ByPosition(path)
+		writes = append(writes, func() { o.Overwrite(path, text) })
+	}
 	for _, field := range h.after.TextsWhere(suspect) {
 		text, _ := field.Value.(string)
 		scrubbed := safe(text, field.Path)
@@ -163,10 +192,13 @@ func (h *hiding) hideCopies() {
 		if oldText, ok := old.(string); ok && oldText != text && safe(oldText, field.Path) == scrubbed {
 			scrubbed += changed
 		}
-		h.after = h.after.With(field.Path, scrubbed)
+		replace(h.after, field.Path, scrubbed)
 	}
 	for _, field := range h.before.TextsWhere(suspect) {
 		text, _ := field.Value.(string)
-		h.before = h.before.With(field.Path, safe(text, field.Path))
+		replace(h.before, field.Path, safe(text, field.Path))
+	}
+	for _, write := range writes {
+		write()
 	}
 }

@@ -23,10 +23,14 @@ func (m Mask) Hides() bool { return m.Secret || m.Generated }
 // AddMasks returns the masks of both lists, with those for one path made one. It changes neither.
 func AddMasks(masks []Mask, more ...Mask) []Mask {
 	masks = slices.Clone(masks)
+	index := make(map[string]int, len(masks)+len(more))
+	for i, m := range masks {
+		index[m.Path.String()] = i
+	}
 	for _, m := range more {
-		i := slices.IndexFunc(masks, func(other Mask) bool { return slices.Equal(other.Path, m.Path) })
-		if i < 0 {
-			masks = append(masks, m)
+		i, known := index[m.Path.String()]
+		if !known {
+			index[m.Path.String()], masks = len(masks), append(masks, m)
 			continue
 		}
 		masks[i] = Mask{

@@ -46,6 +46,25 @@ func (o Object) At(p Path) (any, bool) {
 	return nil, false
 }
 
+// ByPosition returns p with an index for each item that it names, as far as o has them. Such a path still holds when
+// the item's name has been replaced.
+func (o Object) ByPosition(p Path) Path {
+	p = slices.Clone(p)
+	var node any = map[string]any(o)
+	for depth, step := range p {
+		list, _ := node.([]any)
+		m, _ := node.(map[string]any)
+		node = m[step.Key]
+		for i, item := range list {
+			if step.Index != Every && step.picks(i, item) {
+				p[depth], node = Step{Item: true, Index: i}, item
+				break
+			}
+		}
+	}
+	return p
+}
+
 func (s Step) picks(index int, item any) bool {
 	if s.Name != "" {
 		return nameOf(item) == s.Name
@@ -76,6 +95,24 @@ type absent struct{}
 func (o Object) With(p Path, v any) Object {
 	changed, _ := put(map[string]any(o), p, v).(map[string]any)
 	return changed
+}
+
+// Overwrite changes o itself: it puts a value in place of the first that a path leads to, if there is one.
+func (o Object) Overwrite(p Path, v any) {
+	parent, _ := o.At(p[:len(p)-1])
+	last := p[len(p)-1]
+	if m, ok := parent.(map[string]any); ok && !last.Item {
+		if _, exists := m[last.Key]; exists {
+			m[last.Key] = v
+		}
+	}
+	list, _ := parent.([]any)
+	for i, item := range list {
+		if last.picks(i, item) {
+			list[i] = v
+			return
+		}
+	}
 }
 
 // Without returns o without the field at the path. The two objects share all that is off the path.

@@ -109,9 +109,7 @@ func (p *Plan) predictOutput(ctx context.Context, u *Unit, output stack.Output) 
 	case p.Client == nil || c != nil && (c.Action == result.Create || c.Action == result.Replace):
 		return nil, nil
 	case c != nil && c.After != nil:
-		// A controller answers a new spec with a new status.
-		status := strings.HasPrefix(strings.TrimLeft(output.Path, "{$."), "status")
-		if status && !object.Equal(c.After.Get("spec"), c.Live.Get("spec")) {
+		if !c.foretells(output.Path) {
 			return nil, nil
 		}
 		return p.ReadOutput(u, output, c.After, c.Masks())
@@ -135,6 +133,29 @@ func (p *Plan) predictOutput(ctx context.Context, u *Unit, output stack.Output) 
 	return nil, nil
 }
 
+// foretells reports whether the value at a JSONPath in After is the one that the apply will leave there.
+func (c *Change) foretells(path string) bool {
+	// A controller answers a new spec with a new status.
+	if strings.HasPrefix(strings.TrimLeft(path, "{$."), "status") {
+		return object.Equal(c.After.Get("spec"), c.Live.Get("spec"))
+	}
+	if c.Write && (strings.Contains(path, "resourceVersion") || strings.Contains(path, "metadata.generation")) {
+		return false
+	}
+	// What the server allocates in a dry run, or a chart generates in a preview, comes out otherwise the next time.
+	wanted := c.Want.Body
+	for _, mask := range c.Want.Masks {
+		if mask.Generated && len(mask.Path) > 0 {
+			wanted = wanted.Without(mask.Path)
+		}
+	}
+	after, _, _ := ready.Read(c.After, path)
+	return slices.ContainsFunc([]object.Object{c.Live, wanted}, func(o object.Object) bool {
+		v, _, _ := ready.Read(o, path)
+		return object.Equal(v, after)
+	})
+}
+
 // ReadOutput reads an output from an object, marked as the field that it comes from. It is nil if the field is not there.
 func (p *Plan) ReadOutput(u *Unit, output stack.Output, live object.Object, masks []object.Mask) (*value.Value, error) {
 	found, present, err := ready.Read(live, output.Path)
@@ -144,17 +165,23 @@ func (p *Plan) ReadOutput(u *Unit, output stack.Output, live object.Object, mask
 	secret := value.Mark{Class: value.Secret, Name: "units." + u.Name + ".outputs." + output.Name}
 	var marks value.Marks
 	if live.ID().Is(object.Secret) {
-		for key, encoded := range live.TextMap("data") {
-			decoded, _ := base64.StdEncoding.DecodeString(encoded) // The server stores nothing else.
-			live = live.With(object.Keys("data", key), string(decoded))
+		for key, field := range live.Map("data") {
+			if encoded, known := field.(string); known {
+				decoded, _ := base64.StdEncoding.DecodeString(encoded) // The server stores nothing else.
+				live = live.With(object.Keys("data", key), string(decoded))
+			}
 			masks = append(slices.Clip(masks), object.Mask{Path: object.Keys("data", key), Secret: true})
 		}
 		found, _, _ = ready.Read(live, output.Path)
 	}
 	for _, mask := range masks {
-		without, _, _ := ready.Read(live.Without(mask.Path), output.Path)
-		if len(mask.Path) > 0 && object.Equal(without, found) {
+		// The field is replaced and not removed, as the next item of a list would take its place.
+		if _, has := live.At(mask.Path); !has {
 			continue
+		} else if len(mask.Path) > 0 {
+			if other, _, _ := ready.Read(live.With(mask.Path, value.Hidden), output.Path); object.Equal(other, found) {
+				continue
+			}
 		}
 		if mask.Hides() {
 			marks = marks.Union(value.Marks{secret})
@@ -167,7 +194,7 @@ func (p *Plan) ReadOutput(u *Unit, output stack.Output, live object.Object, mask
 	if v == nil {
 		return nil, nil
 	}
-	if marks.Has(value.Secret) {
+	if marks.Has(value.Secret) && v.Kind == value.String {
 		p.Censor.Secret(v.Text)
 	}
 	return v.Marked(marks), nil

@@ -27,6 +27,7 @@ func (p *Plan) compareRound(ctx context.Context, round []*Unit) {
 	if p.Purpose == Print {
 		return
 	}
+	p.passUnreachable(round)
 	selected := slices.DeleteFunc(slices.Clone(round), func(u *Unit) bool { return !u.Selected || u.Settled })
 	eachUnit(selected, func(u *Unit) error { return p.look(ctx, u) })
 	// How a custom resource can be checked depends on whether its CRD changes.
@@ -44,6 +45,7 @@ func (p *Plan) compareRound(ctx context.Context, round []*Unit) {
 		if u.Err == nil && u.Selected && u.Deferred == "" {
 			u.Err = p.checkKinds(u)
 			p.concludeRelease(u)
+			p.noteLookups(u)
 		}
 	}
 	eachUnit(round, func(u *Unit) error { return p.predictOutputs(ctx, u) })
@@ -53,7 +55,8 @@ func (p *Plan) compareRound(ctx context.Context, round []*Unit) {
 func (p *Plan) want(u *Unit) error {
 	var masked []censor.Masked
 	for _, o := range u.objects {
-		masked = append(masked, censor.Masked{Body: o.Body, Masks: o.Masks})
+		o.Shown = p.Censor.ID(o.Shown)
+		masked = append(masked, censor.Masked{Body: o.Body, Masks: o.Masks, Keys: o.SecretKeys})
 		u.hasSecrets = u.hasSecrets || o.ID.Is(object.Secret)
 		step := p.stepFor(u, o)
 		if hook := release.HookOf(o.Rendered); hook != nil {
@@ -175,7 +178,7 @@ func (p *Plan) checkKinds(u *Unit) error {
 		}
 	}
 	for _, c := range u.Changes {
-		if c.Want != nil {
+		if c.Want != nil && !c.Unreachable() {
 			check(c.Want)
 		}
 	}

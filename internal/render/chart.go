@@ -65,7 +65,7 @@ func loadChart(ctx context.Context, in *inputs) (*chartSource, error) {
 	return c, errors.Join(append(errs, diag.Within(u.Chart.Place, err))...)
 }
 
-// Texts visits every text in the values that the user gives a chart, with the mapping key that it sits under.
+// Texts visits each part of every text in the values that the user gives a chart, with the mapping key that it sits under.
 func (s *Source) Texts(visit func(key, text string)) {
 	if s.chart != nil {
 		visitTexts(s.chart.values, "", visit)
@@ -74,13 +74,31 @@ func (s *Source) Texts(visit func(key, text string)) {
 
 func visitTexts(v *value.Value, key string, visit func(key, text string)) {
 	if v.Kind == value.String {
-		visit(key, v.Text)
+		for _, part := range v.Pieces() {
+			visit(key, part.Text)
+		}
 	}
 	for _, item := range v.Items {
 		visitTexts(item, key, visit)
 	}
 	for _, e := range v.Entries {
 		visitTexts(e.Value, e.Key.Text, visit)
+	}
+}
+
+// Templates visits the text of every template of a chart and its subcharts.
+func (s *Source) Templates(visit func(text string)) {
+	if ch, err := s.chart.archive.Load(); err == nil {
+		visitTemplates(ch, visit)
+	}
+}
+
+func visitTemplates(ch *chart.Chart, visit func(text string)) {
+	for _, template := range ch.Templates {
+		visit(string(template.Data))
+	}
+	for _, sub := range ch.Dependencies() {
+		visitTemplates(sub, visit)
 	}
 }
 

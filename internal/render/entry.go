@@ -82,6 +82,10 @@ func entriesOf(docs []*value.Value) ([]*entry, error) {
 			errs = append(errs, waitOr(items, diag.New(items.Place(), "the items of a List must be a list, and are %s", items.Kind)))
 		}
 		for _, item := range items.Items {
+			// As the API returns a list of one kind, its items do not repeat it.
+			if kind := strings.TrimSuffix(v.Get("kind").Text, "List"); kind != "" && item.Kind == value.Map && item.Get("kind") == nil && item.Get("apiVersion") == nil {
+				item = with(with(item, "kind", value.NewString(kind)), "apiVersion", v.Get("apiVersion"))
+			}
 			add(item, doc)
 		}
 	}

@@ -7,3 +7,8 @@ func InTemplate(err error) bool {
 	_, ok := errors.AsType[templateFailure](err)
 	return ok
 }
+
+// IsMalformed reports whether a chart's templates ran, but gave text that is not YAML.
+func IsMalformed(err error) bool { return errors.Is(err, errMalformed) }
+
+var errMalformed = errors.New("not valid YAML")

@@ -63,7 +63,8 @@ func (in *inputs) addMarks(v *value.Value) {
 	in.marks = in.marks.Union(v.Marks)
 	for _, part := range v.Pieces() {
 		in.addText(fmt.Sprint(len(part.Text), part.Marks))
-		if part.Marks.Has(value.Secret) && part.Text != "" && !in.seen[part.Text] {
+		// To scrub a boolean would hide every other one.
+		if part.Marks.Has(value.Secret) && part.Text != "" && v.Kind != value.Bool && v.Kind != value.Null && !in.seen[part.Text] {
 			in.seen[part.Text] = true
 			in.secrets = append(in.secrets, part.Text)
 		}

@@ -272,7 +272,7 @@ func (l *kustomizeLoader) file(f folder, ref *value.Value, target *kustomizeFile
 	switch {
 	case err != nil:
 	case target.role == asData || target.role == asKeyedData:
-		target.data = data
+		target.data, err = data, document.CheckNotSealed(target.name, data)
 	case target.role == asPlugin:
 		var docs []*value.Value
 		docs, err = document.Parse(target.name, data)

@@ -55,7 +55,8 @@ func (t chartText) parse() ([]*entry, error) {
 	// Helm reads a document from the manifest, where a line break follows it. A block scalar at its end can tell.
 	docs, err := document.Parse(t.path, []byte(t.text+"\n"))
 	if err != nil {
-		return nil, &malformed{max(diag.List(err)[0].Line, 1)}
+		problem := diag.List(err)[0]
+		return nil, &malformed{max(problem.Line, 1), strings.TrimPrefix(problem.Message, errMalformed.Error()+": ")}
 	}
 	entries, err := entriesOf(docs)
 	for _, e := range entries {
@@ -74,9 +75,12 @@ func (t chartText) parse() ([]*entry, error) {
 
 // malformed is the error of a document that is not YAML. It counts lines from the document's start, so that it holds for
 // every copy of the text.
-type malformed struct{ line int }
+type malformed struct {
+	line  int
+	cause string
+}
 
-func (*malformed) Error() string { return "not valid YAML" }
+func (*malformed) Error() string { return errMalformed.Error() }
 
 // parseTexts parses each text once, however many renders give it.
 func parseTexts(texts []chartText, cache *memo[chartText, []*entry]) ([]*entry, error) {
@@ -85,7 +89,7 @@ func parseTexts(texts []chartText, cache *memo[chartText, []*entry]) ([]*entry, 
 		t.line = 0
 		entries, err := cache.get(t, t.parse)
 		if m, ok := errors.AsType[*malformed](err); ok {
-			return nil, diag.New(diag.Place{File: t.path}, "this gives text that is not valid YAML, at line %d of its output", first+m.line-1).
+			return nil, diag.New(diag.Place{File: t.path}, "this gives text that is %w, at line %d of its output: %s", errMalformed, first+m.line-1, m.cause).
 				WithHint("look there for wrong indentation, or for a value that the template does not quote")
 		}
 		return entries, err

@@ -54,7 +54,11 @@ func patchBodies(in *inputs, declared *value.Value) ([]*value.Value, error) {
 			return nil, err
 		}
 		in.addFile(f)
-		return f.documents()
+		docs, err := f.documents()
+		if len(docs) == 0 && err == nil {
+			err = diag.New(path.Place(), "the patch file %s is empty", path.Text).WithHint("check the step that writes it, or remove the patch")
+		}
+		return docs, err
 	case inline == nil || !in.known(inline):
 		return nil, nil
 	}

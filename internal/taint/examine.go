@@ -2,10 +2,8 @@ package taint
 
 import (
 	"context"
-	"maps"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,6 +26,12 @@ type probe struct {
 	// mask, given a path, is what a field that changes gets.
 	mask     object.Mask
 	variants []variant
+	// leavesOnly is for a probe that adds to another. Objects, keys and items that come or go say nothing in it.
+	leavesOnly bool
+	// texts are those that the variants have replaced with decoys.
+	texts map[string]bool
+	// switches is asked too, if the inputs turn out to hold a boolean.
+	switches *probe
 
 	answered bool
 	objects  []render.Object
@@ -36,15 +40,8 @@ type probe struct {
 
 func (e *examination) run(ctx context.Context) error {
 	probes := slices.Concat(e.unknownProbes(), e.generatedProbes(), e.secretProbes(), e.stepProbes())
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, p := range probes {
-		group.Go(func() error {
-			e.ask(ctx, p)
-			return ctx.Err()
-		})
-	}
-	if err := group.Wait(); err != nil {
+	pieces := e.pieceProbes(e.awaited)
+	if err := e.askAll(ctx, slices.Concat(probes, pieces)); err != nil {
 		return err
 	}
 	for _, p := range probes {
@@ -53,7 +50,32 @@ func (e *examination) run(ctx context.Context) error {
 		}
 		e.learn(p)
 	}
+	// Few charts cut a value up, so the unknowns are told apart only where one has.
+	if slices.ContainsFunc(pieces, e.findsMoreUnknowns) {
+		pieces = e.pieceProbes(groupsOf(e.awaited)...)
+		if err := e.askAll(ctx, pieces); err != nil {
+			return err
+		}
+		for _, p := range pieces {
+			e.learn(p)
+		}
+	}
+	for _, o := range e.objects {
+		o.settleMasks()
+	}
 	return nil
+}
+
+func (e *examination) askAll(ctx context.Context, probes []*probe) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, p := range probes {
+		group.Go(func() error {
+			e.ask(ctx, p)
+			return ctx.Err()
+		})
+	}
+	return group.Wait()
 }
 
 func (e *examination) ask(ctx context.Context, p *probe) {
@@ -69,122 +91,11 @@ func (e *examination) ask(ctx context.Context, p *probe) {
 			p.notes = draft.Release.Notes
 		}
 		p.answered = true
-		return
+		break
 	}
-}
-
-// learn turns a probe's answer into masks. Where nothing can be compared, what might be secret is hidden whole.
-func (e *examination) learn(p *probe) {
-	if p.mask.Hides() {
-		e.notes = sharedLines(e.notes, p.notes)
+	if p.switches != nil {
+		e.ask(ctx, p.switches)
 	}
-	for i, j := range pair(e.rendered, p.objects) {
-		o := e.objects[i]
-		switch {
-		case o.Rendered.FromCRDs && j < 0:
-			// No value goes into a file of the crds folder.
-		case j >= 0:
-			e.compare(o, p.objects[j], p.mask)
-		case p.mask.Hides():
-			o.addMask(p.mask, nil)
-			o.Shown.Name = value.Hidden
-			if o.Shown.Namespace != "" && !e.inPlainNamespace(o) {
-				o.Shown.Namespace = value.Hidden
-			}
-		default:
-			o.DependsOn = append(o.DependsOn, p.mask.Awaits...)
-		}
-	}
-}
-
-func (e *examination) inPlainNamespace(o *Object) bool {
-	return o.ID.Namespace == e.base.Namespace && !e.source.Unit.Namespace.AllMarks().Has(value.Secret)
-}
-
-func (e *examination) compare(o *Object, other render.Object, mask object.Mask) {
-	if object.Equal(o.Rendered.Body, other.Body) {
-		return
-	}
-	body, err := form(e.env, other, e.options.Raw)
-	if err != nil {
-		// A decoy or stand-in may not be valid, as in a Secret's data. The rest of the object can still be compared.
-		body = other.Body
-	}
-	for _, difference := range object.Disagreements(padded(o.Body, body), padded(body, o.Body)) {
-		o.addMask(mask, difference.Path)
-	}
-	id, otherID := o.Rendered.Body.ID(), other.Body.ID()
-	if id == otherID || len(mask.Steps) > 0 {
-		return
-	}
-	label := value.Hidden
-	switch {
-	case len(mask.Awaits) > 0:
-		label, o.Vague = value.KnownAfterApply(mask.Awaits), true
-	case mask.Generated:
-		label = value.Generated
-	}
-	o.Shown.Name = blur(o.Shown.Name, id.Name, otherID.Name, label)
-	o.Shown.Namespace = blur(o.Shown.Namespace, id.Namespace, otherID.Namespace, label)
-}
-
-// padded gives o the keys that other has at the top and in its metadata. No input can hide in those keys, and with
-// them equal one optional section does not make the whole object differ.
-func padded(o, other object.Object) object.Object {
-	pad := func(m, other object.Object) map[string]any {
-		m = maps.Clone(m)
-		for key := range other {
-			if _, ok := m[key]; !ok {
-				m[key] = nil
-			}
-		}
-		return m
-	}
-	o = pad(o, other)
-	o["metadata"] = pad(o.Map("metadata"), other.Map("metadata"))
-	return o
-}
-
-// blur replaces with a label the words of a name that differ from other. A name that is blurred already is replaced whole.
-func blur(shown, name, other, label string) string {
-	if name == other {
-		return shown
-	}
-	if shown != name {
-		return label
-	}
-	a, b := strings.SplitAfter(name, "-"), strings.SplitAfter(other, "-")
-	head, tail, shortest := 0, 0, min(len(a), len(b))
-	for head < shortest-1 && a[head] == b[head] {
-		head++
-	}
-	for head+tail < shortest-1 && a[len(a)-1-tail] == b[len(b)-1-tail] {
-		tail++
-	}
-	if tail > 0 {
-		label += "-"
-	}
-	return strings.Join(a[:head], "") + label + strings.Join(a[len(a)-tail:], "")
-}
-
-func sharedLines(text, other string) string {
-	shared := map[string]bool{}
-	for line := range strings.Lines(other) {
-		shared[line] = true
-	}
-	var kept strings.Builder
-	for line := range strings.Lines(text) {
-		if !shared[line] {
-			line = value.Hidden + "\n"
-		}
-		kept.WriteString(line)
-	}
-	return kept.String()
-}
-
-func (o *Object) addMask(mask object.Mask, path object.Path) {
-	mask.Path = path
-	o.Masks = object.AddMasks(o.Masks, mask)
 }
 
 // mostProbes bounds the renders spent on telling inputs of one class apart. Past it, inputs share a probe, and a field
@@ -211,16 +122,8 @@ func (e *examination) generatedProbes() []*probe {
 
 func (e *examination) stepProbes() (probes []*probe) {
 	for _, names := range groupsOf(slices.DeleteFunc(e.source.Marks.Names(value.Step), e.options.Shown)) {
-		p := &probe{mask: object.Mask{Steps: names}}
-		for _, decoy := range []decoy{sameShape, opaque} {
-			p.variants = append(p.variants, variant{change: func(part value.Part, _ string, want render.Want) (string, bool) {
-				if !derivesFrom(part, value.Step, names) || part.Marks.Has(value.Awaited) {
-					return "", false
-				}
-				return decoy.of(part.Text, want), true
-			}})
-		}
-		probes = append(probes, p)
+		picks := func(part value.Part, _ string) bool { return derivesFrom(part, value.Step, names) }
+		probes = append(probes, decoyProbe(object.Mask{Steps: names}, picks, sameShape, opaque, encoded))
 	}
 	return probes
 }

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/object"
@@ -14,82 +13,35 @@ import (
 	"github.com/stowage-ci/stowage/internal/value"
 )
 
-// decoy gives a text to render with in place of one that must not be printed.
-type decoy func(text string) string
-
-func (d decoy) of(text string, want render.Want) string {
-	switch {
-	case text == "":
-		return text
-	case want == render.Boolean && (&value.Value{Text: text}).Truth():
-		return "false"
-	case want == render.Boolean:
-		return "true"
-	case want != render.Text:
-		return sameShape(text)
-	}
-	return d(text)
-}
-
-// opaque shares neither its length nor, if that can be, any character with the text. So no piece that a template cuts
-// out of the text is the same in both renders.
-func opaque(text string) string {
-	const letters = "qzxjkvwbgpmcdhlrsu"
-	lower := strings.ToLower(text)
-	letter := max(0, strings.IndexFunc(letters, func(r rune) bool { return !strings.ContainsRune(lower, r) }))
-	if len(text) == 12 {
-		return strings.Repeat(letters[letter:letter+1], 16)
-	}
-	return strings.Repeat(letters[letter:letter+1], 12)
-}
-
-// sameShape changes every letter and digit and keeps the rest, for templates that parse the text.
-func sameShape(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r >= '0' && r <= '9':
-			return '1' + (r-'0')%9
-		case unicode.IsUpper(r):
-			return 'A' + (r-'A'+1)%26
-		case unicode.IsLetter(r):
-			return 'a' + (r-'a'+1)%26
-		}
-		return r
-	}, text)
-}
-
 type keyed struct{ key, text string }
 
-func (d *Draft) secretVariants(literals map[keyed]bool) (variants []variant) {
+// secretProbe is nil if the unit reads no secret.
+func (d *Draft) secretProbe(literals map[keyed]bool) *probe {
 	if !d.source.Marks.Has(value.Secret) && len(literals) == 0 && !d.lookups.readSecrets() {
 		return nil
 	}
-	for _, decoy := range []decoy{opaque, sameShape} {
-		variants = append(variants, variant{
-			lookup: d.lookups.recallWith(decoy),
-			change: func(part value.Part, key string, want render.Want) (string, bool) {
-				if part.Marks.Has(value.Awaited) || !part.Marks.Has(value.Secret) && !literals[keyed{key, part.Text}] {
-					return "", false
-				}
-				return decoy.of(part.Text, want), true
-			},
-		})
+	picks := func(part value.Part, key string) bool {
+		return part.Marks.Has(value.Secret) || literals[keyed{key, part.Text}]
 	}
-	return variants
+	decoys := []decoy{opaque, encoded, sameShape}
+	p := decoyProbe(object.Mask{Secret: true}, picks, decoys...)
+	for i, decoy := range decoys {
+		p.variants[i].lookup = d.lookups.recallWith(decoy)
+	}
+	return p
 }
 
 func (e *examination) secretProbes() []*probe {
-	variants := e.secretVariants(e.secretLiterals())
-	if variants == nil {
-		return nil
+	if p := e.secretProbe(e.secretLiterals()); p != nil {
+		return []*probe{p}
 	}
-	return []*probe{{mask: object.Mask{Secret: true}, variants: variants}}
+	return nil
 }
 
 var credentialKey = regexp.MustCompile(`(?i)pass|pwd|token|secret|key|credential|auth`)
 
-// secretLiterals finds the chart values that nobody called secret, but that end up as a Secret's data. What else the
-// chart makes of them, such as a checksum or a URL, derives from Secret data too.
+// secretLiterals finds the chart values that nobody called secret, but that hold one or end up as a Secret's data. What
+// else the chart makes of them, such as a checksum or a URL, is secret too.
 func (e *examination) secretLiterals() map[keyed]bool {
 	var data []string
 	var names strings.Builder
@@ -97,45 +49,67 @@ func (e *examination) secretLiterals() map[keyed]bool {
 		data = append(data, o.Body.SecretData()...)
 		names.WriteString(o.ID.Name + " " + o.ID.Namespace + " ")
 	}
-	literals := map[keyed]bool{}
-	if len(data) == 0 || !e.source.IsChart {
-		return literals
-	}
-	all := strings.Join(data, "\n")
+	literals, all := map[keyed]bool{}, strings.Join(data, "\n")
 	e.source.Texts(func(key, text string) {
-		inSecret := len(text) >= 8 && slices.Contains(data, text) || len(text) >= 4 && credentialKey.MatchString(key) && strings.Contains(all, text)
-		if inSecret && !strings.Contains(names.String(), text) {
+		inSecret := len(text) >= 8 && slices.Contains(data, text) || len(text) >= 4 && strings.Contains(all, text) && credentialKey.MatchString(key)
+		if inSecret && !strings.Contains(names.String(), text) || e.options.HoldsSecret != nil && e.options.HoldsSecret(text) {
 			literals[keyed{key, text}] = true
 		}
 	})
 	return literals
 }
 
-// withoutSecrets makes a render's error safe. A template can put any piece of a secret in its message, so a word of it
-// is kept only if a render with decoys fails with that word too.
+// withoutSecrets makes a chart's error safe. A template can put any piece of a secret in its message, or in a name or key
+// that the message quotes. So a word is kept only if a render with decoys fails with it too, or a template spells it out.
 func (d *Draft) withoutSecrets(ctx context.Context, err error) error {
-	variants := d.secretVariants(nil)
-	if variants == nil || !render.InTemplate(err) {
+	p := d.secretProbe(nil)
+	if p == nil || !d.source.IsChart || isDeferred(err) || ctx.Err() != nil {
 		return err
 	}
-	d.base = nil
-	var safe []string
-	if _, decoyErr := d.renderVariant(ctx, variants[0]); decoyErr != nil {
-		safe = strings.Fields(decoyErr.Error())
+	safe := vocabulary{}
+	for _, v := range p.variants {
+		v.unchecked = true
+		if decoyErr := d.attempt(ctx, v); decoyErr != nil {
+			safe.add(decoyErr.Error())
+		}
+	}
+	inTemplate := render.InTemplate(err)
+	if inTemplate {
+		d.source.Templates(safe.add)
 	}
 	var all []error
 	for _, problem := range diag.List(err) {
-		words := strings.Fields(problem.Message)
-		for i, word := range words {
-			if !slices.Contains(safe, word) && !slices.Contains(safe, word+";") {
-				words[i] = value.Hidden
-			}
+		// The other messages are worded here, and quote no value.
+		if inTemplate || problem.Object != "" && len(safe) > 0 {
+			problem.Message, problem.Object = safe.filter(problem.Message), safe.filter(problem.Object)
 		}
-		problem.Message = strings.Join(slices.Compact(words), " ")
-		if safe == nil {
+		if problem.Message == value.Hidden {
 			problem.Message = "the template fails on a secret value, so its message is hidden"
 		}
 		all = append(all, problem)
 	}
 	return errors.Join(all...)
+}
+
+// vocabulary is a set of words, without the punctuation around them.
+type vocabulary map[string]bool
+
+func bare(word string) string { return strings.Trim(word, `:;,."'()<>`) }
+
+func (v vocabulary) add(text string) {
+	for word := range strings.FieldsSeq(text) {
+		v[bare(word)] = true
+	}
+}
+
+func (v vocabulary) filter(text string) string {
+	var words []string
+	for word := range strings.FieldsSeq(text) {
+		if v[bare(word)] {
+			words = append(words, word)
+		} else if len(words) == 0 || words[len(words)-1] != value.Hidden {
+			words = append(words, value.Hidden)
+		}
+	}
+	return strings.Join(words, " ")
 }

@@ -80,6 +80,8 @@ type Object struct {
 	Vague bool
 	// DependsOn names unknown values that decide whether the object exists at all.
 	DependsOn []string
+	// SecretKeys are the mapping keys that derive from a secret. An error may quote them.
+	SecretKeys []string
 }
 
 // Options says how to finish a draft.
@@ -88,20 +90,21 @@ type Options struct {
 	Raw bool
 	// Shown reports whether comments may print a step's output.
 	Shown func(name string) bool
+	// HoldsSecret reports whether a text that has no mark holds a secret of the run. It may be nil.
+	HoldsSecret func(text string) bool
 }
 
 // Finish types the objects and works out their masks.
 func (d *Draft) Finish(ctx context.Context, options Options) (*Rendering, error) {
-	rendered, err := d.base.Objects()
-	if err != nil {
-		return nil, d.withoutSecrets(ctx, err)
-	}
-	e := &examination{Draft: d, options: options, rendered: rendered}
 	r := &Rendering{WaitsOn: d.awaited}
-	if r.Objects, err = newObjects(d.env, rendered, options.Raw); err != nil {
-		return nil, err
+	rendered, err := d.base.Objects()
+	if err == nil {
+		r.Objects, err = newObjects(d.env, rendered, options.Raw)
 	}
-	e.objects = r.Objects
+	if err != nil {
+		return nil, d.explain(ctx, err)
+	}
+	e := &examination{Draft: d, options: options, rendered: rendered, objects: r.Objects}
 	if d.base.Release != nil {
 		e.notes = d.base.Release.Notes
 	}
@@ -112,12 +115,13 @@ func (d *Draft) Finish(ctx context.Context, options Options) (*Rendering, error)
 		return nil, err
 	}
 	if len(d.awaited) > 0 {
-		e.removeStandIns()
-	} else {
-		r.Release, r.Notes = d.base.Release, e.notes
+		return r, e.removeStandIns()
 	}
+	r.Release, r.Notes = d.base.Release, e.notes
 	return r, nil
 }
+
+func isDeferred(err error) bool { return errors.As(err, new(*render.Deferred)) }
 
 // Stored returns the objects of a stored release, which need no examining: their masks were recorded with them.
 func Stored(env render.Env, draft *render.Draft) ([]*Object, error) {
@@ -219,6 +223,17 @@ type variant struct {
 	change   substitute
 	lookup   func(render.Query) (map[string]any, error)
 	scramble bool
+	// unchecked leaves out the chart's schema, as is done anyway once the first render has passed it.
+	unchecked bool
+}
+
+// attempt returns the error of a variant, at whichever stage it arises.
+func (d *Draft) attempt(ctx context.Context, v variant) error {
+	draft, err := d.renderVariant(ctx, v)
+	if err == nil {
+		_, err = Stored(d.env, draft)
+	}
+	return err
 }
 
 // renderVariant asks nothing new of the cluster, so neither a decoy nor a stand-in can reach it through lookup.
@@ -230,6 +245,8 @@ func (d *Draft) renderVariant(ctx context.Context, v variant) (*render.Draft, er
 	}
 	if d.base != nil {
 		env.Replay = cmp.Or(d.base.Tape, &render.Tape{})
+	} else if v.unchecked {
+		env.Replay = &render.Tape{}
 	}
 	env.Vary = func(part value.Part, key string, want render.Want) string {
 		if v.change != nil {

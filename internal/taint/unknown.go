@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/object"
@@ -15,26 +17,30 @@ import (
 
 // standIns is a family of texts to render with in place of unknown ones. The first render uses a, and a probe uses b.
 // The two differ in length and at both ends, so that whatever a template cuts from them differs too.
-type standIns struct{ a, b string }
+type standIns struct {
+	a, b string
+	// off has the first render take booleans to be false.
+	off bool
+}
 
-// token starts every stand-in of the first family, which is tried first.
+// token is in every stand-in of the first family.
 const token = "standin"
 
 // families are tried in turn, for templates that parse a value: as a version or an address, for instance.
 var families = []standIns{
-	{token + "%dx", "7%d3"},
-	{token + "%dx", "probe%dother"},
-	{"1.%d.1", "22.%d.22"},
-	{"192.0.2.1", "203.0.113.202"},
-	{"https://" + token + "%d.invalid:1/a", "http://probe%d.other.test:22/bb"},
+	{a: token + "%dx", b: "7%d3"},
+	{a: token + "%dx", b: "probe%dother"},
+	{a: "1.%d.1", b: "22.%d.22"},
+	{a: "192.0.2.1", b: "203.0.113.202"},
+	{a: "https://" + token + "%d.invalid:1/a", b: "http://probe%d.other.test:22/bb"},
+	{a: token + "%dx", b: "probe%dother", off: true},
 }
+
+// manyPieces has something for whichever piece of an address, an ARN or a list a template picks out.
+const manyPieces = "https://p%d.b.c.d.e.test:22/f-g-h_i:j:123456789012:k/l/m,n@o=p"
 
 func (s standIns) first(part value.Part, want render.Want) string {
-	return standIn(part, want, s.a, "true", "1")
-}
-
-func (s standIns) second(part value.Part, want render.Want) string {
-	return standIn(part, want, s.b, "false", "22")
+	return standIn(part, want, s.a, strconv.FormatBool(!s.off), "1")
 }
 
 func standIn(part value.Part, want render.Want, format, boolean, number string) string {
@@ -49,9 +55,10 @@ func standIn(part value.Part, want render.Want, format, boolean, number string) 
 	return strings.Replace(format, "%d", fmt.Sprint(serial), 1)
 }
 
-func (s standIns) probing(names []string) substitute {
+// probing gives the named unknowns other stand-ins than the first render's: texts of the given format.
+func (d *Draft) probing(format string, names []string) substitute {
 	return func(part value.Part, _ string, want render.Want) (string, bool) {
-		return s.second(part, want), derivesFrom(part, value.Awaited, names)
+		return standIn(part, want, format, strconv.FormatBool(d.standIns.off), "22"), derivesFrom(part, value.Awaited, names)
 	}
 }
 
@@ -63,28 +70,65 @@ func (d *Draft) renderWithStandIns(ctx context.Context) error {
 		}
 		d.standIns = family
 		base, err := d.renderSafely(ctx)
-		if err == nil || !render.InTemplate(err) {
+		if err == nil || isDeferred(err) || ctx.Err() != nil {
 			d.base = base
 			return err
 		}
 		failures = append(failures, err)
 	}
 	d.standIns = families[0]
-	if !d.blamesStandIns(failures) {
+	if !d.blamesStandIns(ctx, failures) {
 		return failures[0]
 	}
-	return &Refused{Deferred: render.Deferred{WaitsOn: d.awaited}, Cause: d.withoutSecrets(ctx, failures[0])}
+	return d.refused(ctx, failures[0])
 }
 
-// blamesStandIns tells a template that refuses a stand-in from one that would fail whatever the unknown values are.
-func (d *Draft) blamesStandIns(failures []error) bool {
-	message := strings.ToLower(diag.List(failures[0])[0].Message)
-	blames := slices.ContainsFunc(failures, func(err error) bool { return err.Error() != failures[0].Error() })
-	d.awaitedKeys.Range(func(key, _ any) bool {
-		blames = blames || key != "" && strings.Contains(message, strings.ToLower(fmt.Sprint(key))) && !strings.Contains(message, "nil pointer")
+// blamesStandIns tells a source that refuses a stand-in from one that would fail whatever the unknown values are.
+func (d *Draft) blamesStandIns(ctx context.Context, failures []error) bool {
+	first := failures[0]
+	switch {
+	case slices.ContainsFunc(failures, func(err error) bool { return err.Error() != first.Error() }):
 		return true
+	case render.IsMalformed(first):
+		// The template may write the value out as the mapping or list that it is going to be.
+		empty := func(part value.Part, _ string, _ render.Want) (string, bool) {
+			return "", part.Marks.Has(value.Awaited)
+		}
+		_, err := d.renderVariant(ctx, variant{change: empty})
+		return err == nil
+	case !render.InTemplate(first) || strings.Contains(first.Error(), "nil pointer"):
+		return false
+	}
+	// A template that allows only some values usually names the key.
+	isBreak := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' }
+	words, named := strings.FieldsFunc(strings.ToLower(diag.List(first)[0].Message), isBreak), false
+	d.awaitedKeys.Range(func(key, _ any) bool {
+		named = slices.Contains(words, strings.ToLower(fmt.Sprint(key)))
+		return !named
 	})
-	return blames
+	return named
+}
+
+// explain is for an error in making objects of the first render. If other stand-ins change it, the unit is deferred.
+func (d *Draft) explain(ctx context.Context, err error) error {
+	if len(d.awaited) > 0 && !isDeferred(err) {
+		if other := d.attempt(ctx, variant{change: d.probing(d.standIns.b, d.awaited)}); other == nil || messages(other) != messages(err) {
+			return d.refused(ctx, err)
+		}
+	}
+	return d.withoutSecrets(ctx, err)
+}
+
+// messages leaves out the places, as an object's name may hold a stand-in that is not at fault.
+func messages(err error) (all string) {
+	for _, problem := range diag.List(err) {
+		all += problem.Message + "\n"
+	}
+	return all
+}
+
+func (d *Draft) refused(ctx context.Context, cause error) error {
+	return &Refused{Deferred: render.Deferred{WaitsOn: d.awaited}, Cause: d.withoutSecrets(ctx, cause)}
 }
 
 // Refused is the error for a chart that checks an unknown value and takes no stand-in for it. The unit is deferred.
@@ -107,7 +151,7 @@ func (d *Draft) renderSafely(ctx context.Context) (*render.Draft, error) {
 			return base, err
 		}
 		// Whether this render fails does not matter: only its questions do.
-		_, _ = d.renderVariant(ctx, variant{lookup: d.lookups.noting(&missedToo), change: families[1].probing(d.awaited)})
+		_, _ = d.renderVariant(ctx, variant{lookup: d.lookups.noting(&missedToo), change: d.probing(d.standIns.b, d.awaited)})
 		found := false
 		for _, query := range missed {
 			if slices.Contains(missedToo, query) {
@@ -127,35 +171,76 @@ func (d *Draft) renderSafely(ctx context.Context) (*render.Draft, error) {
 func (e *examination) unknownProbes() (probes []*probe) {
 	for _, names := range groupsOf(e.awaited) {
 		p := &probe{mask: object.Mask{Awaits: names}}
-		for _, family := range families {
-			p.variants = append(p.variants, variant{change: family.probing(names)})
+		for _, family := range families[:len(families)-1] {
+			p.variants = append(p.variants, variant{change: e.probing(family.b, names)})
 		}
 		probes = append(probes, p)
 	}
 	return probes
 }
 
-// removeStandIns puts a placeholder in every field that holds, or derives from, a stand-in.
-func (e *examination) removeStandIns() {
-	holdsToken := func(text string) bool { return strings.Contains(text, token) }
-	for _, o := range e.objects {
-		if len(o.DependsOn) > 0 {
-			// The probe for these values had no such object to compare with.
-			for _, field := range o.Body.TextsWhere(holdsToken) {
-				o.addMask(object.Mask{Awaits: o.DependsOn}, field.Path)
-			}
-			for _, part := range []*string{&o.Shown.Name, &o.Shown.Namespace} {
-				if holdsToken(*part) {
-					*part, o.Vague = value.KnownAfterApply(o.DependsOn), true
-				}
+// pieceProbes finds the fields that are empty with either stand-in, because a template looks for a piece that both lack.
+func (e *examination) pieceProbes(groups ...[]string) (probes []*probe) {
+	if !e.source.IsChart || len(e.awaited) == 0 {
+		return nil
+	}
+	for _, names := range groups {
+		change := func(part value.Part, key string, want render.Want) (string, bool) {
+			text, picked := e.probing(manyPieces, names)(part, key, want)
+			return text, picked && want == render.Text
+		}
+		probes = append(probes, &probe{mask: object.Mask{Awaits: names}, leavesOnly: true, variants: []variant{{change: change}}})
+	}
+	return probes
+}
+
+func (e *examination) findsMoreUnknowns(p *probe) bool {
+	for i, j := range pair(e.rendered, p.objects) {
+		if j < 0 {
+			continue
+		}
+		o := e.objects[i]
+		unknown := o.Unknown()
+		for _, d := range e.disagreements(o, p.objects[j], p) {
+			path := o.Body.ByPosition(d.Path)
+			if !slices.ContainsFunc(unknown, func(m object.Mask) bool { return path.Within(o.Body.ByPosition(m.Path)) }) {
+				return true
 			}
 		}
-		for _, mask := range o.Unknown() {
-			o.Body = o.Body.With(mask.Path, object.Placeholder(value.KnownAfterApply(mask.Awaits)))
+	}
+	return false
+}
+
+// removeStandIns puts a placeholder in every field that holds, or derives from, a stand-in.
+func (e *examination) removeStandIns() error {
+	for _, o := range e.objects {
+		if strings.Contains(o.Body.GVK().String(), token) {
+			return &render.Deferred{WaitsOn: e.awaited}
+		}
+		for i, mask := range o.Masks {
+			if len(mask.Awaits) > 0 {
+				o.Body = o.Body.With(mask.Path, object.Placeholder(value.KnownAfterApply(mask.Awaits)))
+				o.Masks[i] = e.withOldValueHidden(mask)
+			}
 		}
 		if o.Vague {
 			o.ID = o.Shown
 		}
 		o.Rendered.Body = nil
 	}
+	return nil
+}
+
+// withOldValueHidden gives the mask of an unknown field what it would have if the value were known. The live object may
+// hold an earlier value that no record tells of.
+func (e *examination) withOldValueHidden(mask object.Mask) object.Mask {
+	for _, name := range mask.Awaits {
+		switch context, _, _ := strings.Cut(name, "."); {
+		case context == "secrets" || slices.Contains(e.source.Marks, value.Mark{Class: value.Secret, Name: name}):
+			mask.Secret = true
+		case (context == "steps" || context == "needs") && !e.options.Shown(name) && !slices.Contains(mask.Steps, name):
+			mask.Steps = append(slices.Clip(mask.Steps), name)
+		}
+	}
+	return mask
 }

@@ -21,14 +21,15 @@ func (v viewer) change(c *plan.Change) Both[result.Object] {
 	if c.Want != nil {
 		version = c.Want.Body.GVK().Version
 	}
-	o := identify(c.Shown(), version)
+	id := v.plan.Censor.ID(c.Shown())
+	o := identify(id, version)
 	o.Action, o.MayChange, o.Status = c.Action, c.MayChange, cmp.Or(c.Status, v.Unreached)
 	if c.Action == result.None && c.Status == "" && c.Unit.Status == result.Done {
 		o.Status = result.Done
 	}
 	reason := strings.Trim(c.Reason+"; "+c.Remark, "; ")
 	if c.Action == result.None && !c.MayChange || c.Want == nil {
-		return v.finish(o, c.Shown(), c.Masks(), reason, nil)
+		return v.finish(o, id, c.Masks(), reason, nil)
 	}
 	if v.Sealer != nil && c.Role != inventory.Implied {
 		o.Seal = v.Sealer.Change(c)
@@ -51,11 +52,11 @@ func (v viewer) change(c *plan.Change) Both[result.Object] {
 	} else if c.ID.Is(object.CRD) {
 		change = nil
 	}
-	return v.finish(o, c.Shown(), c.Masks(), reason, change)
+	return v.finish(o, id, c.Masks(), reason, change)
 }
 
 func (v viewer) removal(r *plan.Removal) Both[result.Object] {
-	id := plan.Shown(r.Entry)
+	id := v.plan.Censor.ID(plan.Shown(r.Entry))
 	o := identify(id, r.Entry.Version)
 	o.Action, o.MayChange, o.Status = r.Action(), r.Unsure, cmp.Or(r.Status, v.Unreached)
 	reason := r.Reason

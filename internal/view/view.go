@@ -38,15 +38,15 @@ var audiences = []censor.Audience{censor.Log, censor.Comment}
 
 // Units describes the plan's units in order, and then those that are removed.
 func Units(p *plan.Plan, options Options) (units Both[[]result.Unit]) {
-	v := viewer{options, p}
+	v, told := viewer{options, p}, declaredNamespaces(p.Units)
 	for _, u := range p.Units {
 		if !u.Selected {
 			continue
 		}
-		objects := v.objects(slices.Concat(p.NamespacesOf(u), u.Changes))
+		unknown, objects := v.unknownNamespaces(u, told), v.objects(slices.Concat(p.NamespacesOf(u), u.Changes))
 		for _, audience := range audiences {
 			unit := v.unit(u, audience)
-			unit.Objects = objects[audience]
+			unit.Objects = slices.Insert(objects[audience], 0, unknown...)
 			units[audience] = append(units[audience], unit)
 		}
 	}
@@ -121,7 +121,7 @@ func (v viewer) unit(u *plan.Unit, audience censor.Audience) result.Unit {
 	}
 	if r := u.Release; r != nil && r.Action != "" {
 		unit.Release = &result.Release{
-			Name: safe(r.Name), Namespace: v.plan.Censor.Field(r.Namespace, audience), Chart: r.Chart, From: r.From, To: r.Version,
+			Name: safe(r.Name), Namespace: safe(r.Namespace), Chart: r.Chart, From: r.From, To: r.Version,
 			Action: r.Action, Revision: r.Revision,
 		}
 		if u.Status == result.Done && r.Action != result.None && audience == censor.Log {
@@ -152,7 +152,7 @@ func (v viewer) hooks(hooks []*plan.Hook, operation release.Operation, audience 
 	for _, event := range []string{operation.Before(), operation.After()} {
 		for _, hook := range plan.HooksOn(hooks, event) {
 			h := result.Hook{
-				Event: event, Title: v.plan.Censor.Title(hook.Want.Shown, hook.Want.Masks, audience), Weight: hook.Weight,
+				Event: event, Title: v.plan.Censor.Title(v.plan.Censor.ID(hook.Want.Shown), hook.Want.Masks, audience), Weight: hook.Weight,
 				Status: cmp.Or(hook.Ran[event], v.Unreached),
 			}
 			if v.Sealer != nil && operation != release.Delete {
@@ -165,7 +165,7 @@ func (v viewer) hooks(hooks []*plan.Hook, operation release.Operation, audience 
 }
 
 func (v viewer) addUninstall(unit *result.Unit, uninstall *plan.Uninstall, audience censor.Audience) {
-	name, namespace := v.plan.Censor.Message(uninstall.Name, audience), v.plan.Censor.Field(uninstall.Namespace, audience)
+	name, namespace := v.plan.Censor.Message(uninstall.Name, audience), v.plan.Censor.Message(uninstall.Namespace, audience)
 	unit.Hooks = append(unit.Hooks, v.hooks(uninstall.Hooks, release.Delete, audience)...)
 	if uninstall.Status != result.Done && unit.Removed && unit.Status != result.Failed {
 		unit.Status = cmp.Or(uninstall.Status, v.Unreached)
