@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/stowage-ci/stowage/internal/apply"
 	"github.com/stowage-ci/stowage/internal/cluster"
+	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/inventory"
 	"github.com/stowage-ci/stowage/internal/object"
 	"github.com/stowage-ci/stowage/internal/release"
@@ -38,6 +40,8 @@ type Release struct {
 	intact bool
 	// apiVersions is a digest of the capabilities that the first render saw.
 	apiVersions string
+	// refusal is the error of the first render, which more capabilities may mend.
+	refusal error
 	// strays are the objects of revisions that Helm made, which the record may not have.
 	strays []*inventory.Entry
 }
@@ -107,6 +111,9 @@ func (p *Plan) planRelease(ctx context.Context, u *Unit, rendering *taint.Render
 		r.Action = result.Create
 	}
 	if !r.intact {
+		if err := p.checkTakeOver(ctx, u); err != nil {
+			return err
+		}
 		if r.From, r.strays, err = p.readStanding(ctx, r.History, u.Name, r.From); err != nil {
 			return err
 		}
@@ -129,8 +136,71 @@ func (p *Plan) planRelease(ctx context.Context, u *Unit, rendering *taint.Render
 	for i, o := range u.objects {
 		rendered[i] = o.Rendered
 	}
-	r.Record, err = release.New(rendering.Release, rendered, notes)
-	return err
+	if skipped := len(rendering.Release.Chart.CRDObjects()); u.Spec.SkipCRDs && skipped > 0 {
+		u.Notes = append(u.Notes, "skipCRDs is set, so the chart's crds folder is neither installed nor upgraded")
+	}
+	if r.Record, err = release.New(rendering.Release, u.source.ChartDigest(), rendered, notes); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(u.objects, func(o *taint.Object) bool { return lostItems(map[string]any(o.Rendered.Body), map[string]any(o.Body)) }) {
+		r.Record.PreferClientSide()
+	}
+	return p.checkHooks(u)
+}
+
+// lostItems reports whether a list had to lose repeated or null items before it could be applied.
+func lostItems(rendered, applied any) bool {
+	switch applied := applied.(type) {
+	case map[string]any:
+		fields, _ := rendered.(map[string]any)
+		for key, field := range applied {
+			if lostItems(fields[key], field) {
+				return true
+			}
+		}
+	case []any:
+		items, _ := rendered.([]any)
+		if len(items) != len(applied) {
+			return len(items) > len(applied)
+		}
+		for i, item := range applied {
+			if lostItems(items[i], item) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// checkTakeOver refuses a release that only shares the unit's name, as upgrading it would delete all that it has.
+func (p *Plan) checkTakeOver(ctx context.Context, u *Unit) error {
+	r := u.Release
+	if len(r.History.Standing()) == 0 || u.Spec.Adopt || p.Stored.Unreadable || p.Home == "" || p.recordsRelease(releaseID(r.Release)) {
+		return nil
+	}
+	record, err := r.History.Load(ctx, r.History.Latest())
+	if err != nil {
+		return err
+	}
+	if chart, _ := record.Chart(); chart != r.Chart {
+		return diag.New(diag.Place{}, "the Helm release %s in %s is not this stack's, and is of the chart %s, not %s", r.Name, r.Namespace, chart, r.Chart).
+			WithHint("set release to another name, or set adopt: true on the unit to take it over")
+	}
+	return nil
+}
+
+// checkHooks validates the hooks that will run. They get no dry run, as most of them replace an object of their name.
+func (p *Plan) checkHooks(u *Unit) error {
+	var problems []error
+	for _, o := range u.objects {
+		if hook := release.HookOf(o.Rendered); hook != nil && (hook.RunsOn(u.Release.Operation.Before()) || hook.RunsOn(u.Release.Operation.After())) {
+			place := o.Rendered.Place
+			place.Object = o.Shown.String()
+			_, err := p.Kinds().Validate(o.Body, nil)
+			problems = append(problems, diag.Within(place, err))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // reusable returns the latest revision's objects if rendering again changes nothing but what the chart generates.
@@ -141,7 +211,7 @@ func (p *Plan) reusable(ctx context.Context, u *Unit, rendering *taint.Rendering
 		return nil, nil
 	}
 	record, err := history.Load(ctx, history.Latest())
-	if err != nil || !record.SameInputs(rendering.Release) {
+	if err != nil || !record.SameInputs(rendering.Release, u.source.ChartDigest()) {
 		return nil, err
 	}
 	stored, err := p.storedObjects(ctx, u)
@@ -154,7 +224,7 @@ func (p *Plan) reusable(ctx context.Context, u *Unit, rendering *taint.Rendering
 	// The chart may print its revision, or tell an install from an upgrade.
 	env := p.env(ctx, u)
 	env.Revision = history.Latest().Number
-	env.Upgrade = env.Revision > 1 && history.Current() != nil
+	env.Upgrade = !record.IsInstall()
 	if draft, err := taint.Begin(ctx, u.source, env); err == nil {
 		if again, err := draft.Finish(ctx, p.taintOptions()); err == nil && again.SameApartFromGenerated(stored) {
 			return stored, nil

@@ -49,6 +49,8 @@ func (p *Plan) CheckHealth(ctx context.Context) error {
 func (p *Plan) healthOf(ctx context.Context, tracker *ready.Tracker, c *Change, live *apply.Live) Outcome {
 	switch {
 	case live == nil && c.Recorded != nil && c.Recorded.Expires:
+	case c.Unreachable():
+		return Outcome{Status: result.Unhealthy}
 	case live == nil && c.Recorded == nil, live != nil && live.Denied != nil:
 		return Outcome{Status: result.Planned}
 	case !live.Exists():

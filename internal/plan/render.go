@@ -48,7 +48,12 @@ func (p *Plan) begin(ctx context.Context, u *Unit) (err error) {
 	} else if same {
 		return p.recall(ctx, u)
 	}
-	return p.draft(ctx, u)
+	if err = p.draft(ctx, u); u.Release != nil && err != nil {
+		// The chart may insist on a kind whose CRD another unit has yet to make known. reconsider has the last word.
+		u.draft, u.Release.refusal = nil, err
+		return nil
+	}
+	return err
 }
 
 // load gives no source for a unit whose source is unknown.
@@ -102,7 +107,8 @@ func (p *Plan) draft(ctx context.Context, u *Unit) (err error) {
 	}
 	if err = u.postpone(err); err != nil && missed && len(u.Needs) > 0 && u.live == p.live {
 		// What the chart looked for may be made by a unit that it needs. compareRound fails the unit if none will run.
-		u.Deferred, u.Release, u.draft, u.failure = "it looks up objects that do not exist yet", nil, nil, err
+		u.Deferred = "it looks up objects that do not exist yet (without them: " + diag.List(err)[0].Message + ")"
+		u.Release, u.draft, u.failure = nil, nil, err
 		return nil
 	}
 	return err
@@ -168,6 +174,12 @@ func (p *Plan) reconsider(ctx context.Context, u *Unit) error {
 	if u.Release == nil {
 		return nil
 	}
+	if u.Release.refusal != nil {
+		if u.Release.apiVersions == p.allAPIVersions() {
+			return u.Release.refusal
+		}
+		return p.draft(ctx, u)
+	}
 	first := u.draft
 	if first != nil {
 		u.Release.Asked = p.answered(first.Asked(), u.Release.apiVersions)
@@ -206,7 +218,7 @@ func (p *Plan) finish(ctx context.Context, u *Unit) error {
 }
 
 func (p *Plan) taintOptions() taint.Options {
-	return taint.Options{Raw: p.Purpose == Print, Shown: p.Stack.Show}
+	return taint.Options{Raw: p.Purpose == Print, Shown: p.Stack.Show, HoldsSecret: p.Censor.HoldsSecret}
 }
 
 func (p *Plan) lacksKinds(u *Unit) bool {
@@ -233,22 +245,27 @@ func (p *Plan) stillHolds(ctx context.Context, u *Unit) (bool, error) {
 	if u.Release == nil || !p.needsWrite(u) {
 		return true, nil
 	}
+	if appeared, err := p.kindsAppeared(ctx, u.Release); appeared || err != nil {
+		u.awaitsKinds = true
+		return false, err
+	}
 	others := slices.DeleteFunc(slices.Clone(u.Release.Lookups), func(l inventory.Lookup) bool { return l.Answer == ownObject })
 	return p.lookupsHold(ctx, u, others)
 }
 
 // needsWrite reports whether anything that the unit needs, at any remove, changes in this run.
 func (p *Plan) needsWrite(u *Unit) bool {
+	return slices.ContainsFunc(p.needsOf(u), func(need *Unit) bool { return need.Selected && (!need.Final() || need.Writes()) })
+}
+
+// needsOf returns the units that a unit needs, at any remove.
+func (p *Plan) needsOf(u *Unit) (needs []*Unit) {
 	seen := map[string]bool{}
 	for queue := slices.Clone(u.Needs); len(queue) > 0; queue = queue[1:] {
-		need := p.Unit(queue[0])
-		if seen[need.Name] {
-			continue
+		if !seen[queue[0]] {
+			need := p.Unit(queue[0])
+			seen[need.Name], needs, queue = true, append(needs, need), append(queue, need.Needs...)
 		}
-		if seen[need.Name] = true; need.Selected && (!need.Final() || need.Writes()) {
-			return true
-		}
-		queue = append(queue, need.Needs...)
 	}
-	return false
+	return needs
 }

@@ -92,6 +92,10 @@ func lastSeen(event object.Object) string {
 
 func logTail(ctx context.Context, c *cluster.Client, t trouble) []string {
 	text, err := c.Logs(ctx, t.pod.ID().Namespace, t.podName(), t.container, t.lastRun, logLines)
+	if t.lastRun && (err != nil || text == "") {
+		// The node may have removed the earlier container already.
+		text, err = c.Logs(ctx, t.pod.ID().Namespace, t.podName(), t.container, false, logLines)
+	}
 	if text = strings.TrimRight(text, "\r\n"); err != nil || text == "" {
 		return nil
 	}

@@ -3,6 +3,7 @@ package ready
 
 import (
 	"regexp"
+	"slices"
 
 	"github.com/stowage-ci/stowage/internal/object"
 )
@@ -53,4 +54,12 @@ func RuleFor(crd object.Object, version string) Rule {
 		}
 	}
 	return Rule{}
+}
+
+// HasConditions reports whether one version of a CRD's kind leaves its status to a controller, and declares conditions there.
+func HasConditions(crd object.Object, version string) bool {
+	return slices.ContainsFunc(crd.Maps("spec", "versions"), func(served object.Object) bool {
+		return served.Text("name") == version && served.Get("subresources", "status") != nil &&
+			served.Get("schema", "openAPIV3Schema", "properties", "status", "properties", "conditions") != nil
+	})
 }

@@ -101,7 +101,7 @@ func (h *History) Current() *Revision {
 		switch r.Status {
 		case Deployed, Superseded:
 			return r
-		case "uninstalled":
+		case "uninstalled", Uninstalling:
 			return nil
 		}
 	}
@@ -225,24 +225,39 @@ func (r *Revision) closed() Status {
 	return r.Status
 }
 
-// Finish marks the latest revision deployed, closes the earlier ones and drops the oldest. These go side by side, as
-// the next run mends whichever was left undone.
+// Finish marks the latest revision deployed, closes the earlier ones and drops the oldest.
 func (h *History) Finish(ctx context.Context, description string) error {
+	return h.conclude(ctx, Deployed, description)
+}
+
+// Fail is Finish for a revision that did not succeed. The one that is deployed stays so, however old it is.
+func (h *History) Fail(ctx context.Context, description string) error {
+	return h.conclude(ctx, Failed, description)
+}
+
+// conclude writes side by side, as the next run mends whatever was left undone.
+func (h *History) conclude(ctx context.Context, status Status, description string) error {
 	var all errgroup.Group
-	excess := max(0, len(h.Revisions)-mostRevisions)
-	current := h.Current()
-	for i, r := range h.Revisions {
+	var kept []*Revision
+	latest, current, excess := h.Latest(), h.Current(), len(h.Revisions)-mostRevisions
+	for _, r := range h.Revisions {
+		spared := r == latest || r == current && status == Failed
 		switch {
-		case r == h.Latest() && r.Status != Deployed:
-			all.Go(func() error { return h.Mark(ctx, r, Deployed, description) })
-		case r == h.Latest():
-		case i < excess && r != current:
+		case r == latest && r.Status != status:
+			all.Go(func() error { return h.Mark(ctx, r, status, description) })
+		case spared:
+		case excess > 0 && r != current:
+			excess--
 			all.Go(func() error { return h.remove(ctx, r) })
+			continue
 		case r.closed() != r.Status:
 			all.Go(func() error { return h.Mark(ctx, r, r.closed(), "") })
 		}
+		kept = append(kept, r)
 	}
-	return all.Wait()
+	err := all.Wait()
+	h.Revisions = kept
+	return err
 }
 
 // Remove deletes every revision, the latest last, so that a removal that was cut off finds its manifest again.

@@ -3,6 +3,7 @@ package release
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
@@ -28,6 +29,11 @@ func (o Operation) After() string { return "post-" + string(o) }
 
 // Pending is the status of a revision while the operation is under way.
 func (o Operation) Pending() Status { return Status("pending-" + o) }
+
+// Complete is the description of a revision whose install or upgrade has succeeded.
+func (o Operation) Complete() string {
+	return strings.ToUpper(string(o[:1])) + string(o[1:]) + " complete"
+}
 
 // Hook is when and how an object runs as a hook.
 type Hook struct {

@@ -9,10 +9,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	chartcommon "helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/release/common"
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
@@ -36,6 +38,8 @@ type head struct {
 	Version     int       `json:"version"`
 	Info        helm.Info `json:"info"`
 	ApplyMethod string    `json:"apply_method,omitempty"`
+	// ChartDigest covers the subcharts too, which a record leaves out. Helm ignores it.
+	ChartDigest string `json:"stowage_chart_digest,omitempty"`
 }
 
 type tail struct {
@@ -49,13 +53,16 @@ type tail struct {
 const largest = 1 << 20
 
 // New makes the record of a rendered release, and fails if no cluster could store it.
-func New(r *render.Release, objects []render.Object, notes string) (*Record, error) {
+func New(r *render.Release, chartDigest string, objects []render.Object, notes string) (*Record, error) {
 	chart, err := json.Marshal(r.Chart)
 	if err != nil {
 		return nil, err
 	}
 	record := &Record{
-		head: head{Name: r.Name, Namespace: r.Namespace, Info: helm.Info{Notes: notes}, ApplyMethod: string(helm.ApplyMethodServerSideApply)},
+		head: head{
+			Name: r.Name, Namespace: r.Namespace, Info: helm.Info{Notes: notes}, ApplyMethod: string(helm.ApplyMethodServerSideApply),
+			ChartDigest: chartDigest,
+		},
 		tail: tail{Chart: chart, Config: r.Config, Manifest: render.Manifest(objects)},
 	}
 	for _, o := range objects {
@@ -68,10 +75,13 @@ func New(r *render.Release, objects []render.Object, notes string) (*Record, err
 	}
 	encoded, err := record.encode()
 	if err == nil && len(encoded) > largest {
-		return nil, tooLarge(r, len(encoded))
+		return nil, tooLarge(r, len(encoded), len(record.tail.Manifest))
 	}
 	return record, err
 }
+
+// PreferClientSide makes Helm 4 upgrade and roll back as Helm 3 does. It is for a manifest that server-side apply refuses.
+func (r *Record) PreferClientSide() { r.head.ApplyMethod = string(helm.ApplyMethodClientSideApply) }
 
 // plainlyFits spares a preview the compression of a record that would fit even if it did not shrink.
 func (r *Record) plainlyFits() bool {
@@ -80,7 +90,7 @@ func (r *Record) plainlyFits() bool {
 	return len(r.tail.Chart)+len(r.tail.Manifest)+len(config)+len(hooks)+len(r.head.Info.Notes) < largest*2/3
 }
 
-func tooLarge(r *render.Release, size int) error {
+func tooLarge(r *render.Release, size, manifest int) error {
 	files := slices.Concat(r.Chart.Files, r.Chart.Templates)
 	sizes := map[string]int{}
 	var names []string
@@ -92,8 +102,9 @@ func tooLarge(r *render.Release, size int) error {
 	for i, name := range names {
 		names[i] = fmt.Sprintf("%s (%d KiB)", name, sizes[name]>>10)
 	}
-	return diag.New(diag.Place{}, "the Helm release record would be %.1f MiB (%d bytes), and a cluster stores at most 1 MiB; the chart's largest files are %s",
-		float64(size)/largest, size, strings.Join(names, ", ")).WithHint("list what the templates do not read in .helmignore")
+	return diag.New(diag.Place{}, "the Helm release record would be %.1f MiB (%d bytes), and a cluster stores at most 1 MiB; "+
+		"its manifest is %d KiB, and the chart's largest files are %s", float64(size)/largest, size, manifest>>10, strings.Join(names, ", ")).
+		WithHint("list what the templates do not read in .helmignore, or move large objects to a unit of manifests")
 }
 
 // encode gives the Secret's data. The head and the tail are two gzip members, which every gzip reader joins.
@@ -141,6 +152,7 @@ func decode(secret object.Object) (*Record, error) {
 	decoder := json.NewDecoder(io.LimitReader(reader, mostUnpacked))
 	decoder.UseNumber()
 	err = decoder.Decode(&whole)
+	whole.Hooks = slices.DeleteFunc(whole.Hooks, func(hook *helm.Hook) bool { return hook == nil })
 	return &Record{head: whole.head, tail: whole.tail}, err
 }
 
@@ -156,13 +168,39 @@ func (r *Record) Chart() (name, version string) {
 // Notes returns the rendered NOTES.txt, secrets and all.
 func (r *Record) Notes() string { return r.head.Info.Notes }
 
-// SameInputs reports whether the record came from the same chart version and values as a new render.
-func (r *Record) SameInputs(rendered *render.Release) bool {
-	name, version := r.Chart()
+// IsInstall reports whether the record's templates were told that they install, as they are until one attempt succeeds.
+func (r *Record) IsInstall() bool {
+	return r.head.Version == 1 || r.head.Info.Description == Install.Complete()
+}
+
+// SameInputs reports whether the record came from the same chart and values as a new render. A chart's version does not
+// say so, as a local chart is edited without it changing.
+func (r *Record) SameInputs(rendered *render.Release, chartDigest string) bool {
 	stored, _ := json.Marshal(r.tail.Config)
 	given, _ := json.Marshal(rendered.Config)
-	return name == rendered.Chart.Name() && version == rendered.Chart.Metadata.Version &&
-		(len(r.tail.Config)+len(rendered.Config) == 0 || bytes.Equal(stored, given))
+	if len(r.tail.Config)+len(rendered.Config) > 0 && !bytes.Equal(stored, given) {
+		return false
+	}
+	if r.head.ChartDigest != "" {
+		return r.head.ChartDigest == chartDigest
+	}
+	var chart struct {
+		Metadata  struct{ Name, Version string }
+		Templates []*chartcommon.File
+	}
+	_ = json.Unmarshal(r.tail.Chart, &chart) // What cannot be read differs.
+	return chart.Metadata.Name == rendered.Chart.Name() && chart.Metadata.Version == rendered.Chart.Metadata.Version &&
+		maps.Equal(contents(chart.Templates), contents(rendered.Chart.Templates))
+}
+
+func contents(files []*chartcommon.File) map[string]string {
+	byName := make(map[string]string, len(files))
+	for _, file := range files {
+		if file != nil {
+			byName[file.Name] = string(file.Data)
+		}
+	}
+	return byName
 }
 
 // Draft returns the record's objects and hooks, with the chart's crds folder.

@@ -1,9 +1,13 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/stowage-ci/stowage/internal/apply"
 	"github.com/stowage-ci/stowage/internal/cluster"
@@ -24,9 +28,10 @@ func (u *unitRun) applyObject(ctx, waits context.Context, c *plan.Change, live *
 			return err
 		}
 	}
+	stopped := plan.Outcome{Status: result.HeldBack, Remark: "the run stopped before it was ready"}
 	defer func() {
 		if c.Status = result.Done; errors.Is(err, context.Canceled) {
-			c.Outcome = plan.Outcome{Status: result.HeldBack, Remark: "the run stopped before it was ready"}
+			c.Outcome = stopped
 		} else if err != nil {
 			c.Status, err = result.Failed, diag.Within(c.Place(), err)
 		}
@@ -39,9 +44,10 @@ func (u *unitRun) applyObject(ctx, waits context.Context, c *plan.Change, live *
 		if current, err = u.write(ctx, waits, c); err != nil {
 			return err
 		}
+		stopped = plan.Outcome{Status: result.Unready}
 	}
 	u.schedule.reach(node)
-	if !c.KnownReady() {
+	if mustAwait(c) {
 		if current, err = u.awaitReady(waits, c, current); err != nil {
 			return err
 		}
@@ -53,6 +59,10 @@ func (u *unitRun) applyObject(ctx, waits context.Context, c *plan.Change, live *
 	u.schedule.reach(node)
 	return nil
 }
+
+// mustAwait reports whether the object has to be seen ready. One that needs no write and was not found is a Job that has
+// expired, or is of an API group that does not answer.
+func mustAwait(c *plan.Change) bool { return !c.KnownReady() && (c.Write || c.Seen != nil) }
 
 var done = map[result.Action]string{result.Create: "created", result.Update: "updated", result.Replace: "replaced"}
 
@@ -71,7 +81,14 @@ func (u *unitRun) write(ctx, waits context.Context, c *plan.Change) (object.Obje
 		}
 		step.Live = nil
 	}
-	written, err := u.send(ctx, waits, &step, !c.KnownReady(), u.unit.Spec.Timeout, func(reason string) { u.say(u.unit.Name, title, reason, true) })
+	send := func() (object.Object, error) {
+		return u.send(ctx, waits, &step, mustAwait(c), u.unit.Spec.Timeout, func(reason string) { u.say(u.unit.Name, title, reason, true) })
+	}
+	written, err := send()
+	for pause := 50 * time.Millisecond; bySchema(err) && u.plan.DefinitionChanges(c) && pause < schemaLag && waits.Err() == nil; pause *= 2 {
+		time.Sleep(pause)
+		written, err = send()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +101,14 @@ func (u *unitRun) write(ctx, waits context.Context, c *plan.Change) (object.Obje
 		u.say(u.unit.Name, title, done[c.Action], false)
 	}
 	return written, nil
+}
+
+// schemaLag bounds the pauses that a server is given to take up a changed CRD. No condition tells when it has.
+const schemaLag = time.Second
+
+// bySchema reports whether an error may be a schema's verdict.
+func bySchema(err error) bool {
+	return apierrors.IsInvalid(err) || err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
 }
 
 func (u *unitRun) note(c *plan.Change, written object.Object) {
@@ -131,18 +156,45 @@ func (u *unitRun) awaitReady(ctx context.Context, c *plan.Change, from object.Ob
 	if from == nil {
 		return nil, diag.New(diag.Place{}, "the object was deleted during the run").WithHint("run again to create it")
 	}
-	rule := u.plan.Rule(c)
-	final, err := u.await(ctx, u.tracker, subject{u.unit.Name, c.Shown().String(), c.Resource}, from, rule, u.unit.Spec.Timeout)
+	rule, final := u.plan.Rule(c), from
+	if rule == (ready.Rule{}) && c.ID.Custom() && (c.Action == result.Create || c.Action == result.Replace) {
+		if final = u.awaitStatus(ctx, c, from); ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+	}
+	final, err := u.await(ctx, u.tracker, subject{u.unit.Name, c.Shown().String(), c.Resource}, final, rule, u.unit.Spec.Timeout)
 	if err != nil {
 		return nil, err
 	}
-	if verdict := ready.Judge(final, rule); verdict.State == ready.Ready {
-		c.Remark = verdict.Reason
-	}
-	if _, given := u.unit.Rule(c.ID); !given {
+	c.Remark = cmp.Or(u.tracker.Judge(ctx, final, rule).Reason, c.Remark)
+	// The record is of readiness by kind, which a rule of the user's may not have awaited.
+	if _, given := u.unit.Rule(c.ID); !given || c.ID.Is(object.Job) && ready.Judge(final, ready.Rule{}).State == ready.Ready {
 		u.ledger.ready(c, from, final)
 	}
 	return final, nil
+}
+
+// statusGrace is how long a controller is given to notice a new object, where nothing promises that one will.
+const statusGrace = 10 * time.Second
+
+// awaitStatus keeps a new custom resource from passing as ready only because its controller has not written to it yet.
+func (u *unitRun) awaitStatus(ctx context.Context, c *plan.Change, from object.Object) object.Object {
+	hasStatus := func(live object.Object) bool { return len(live.Map("status")) > 0 }
+	if hasStatus(from) || !ready.HasConditions(u.plan.Kinds().CRD(c.ID.GroupKind()), c.Resource.Version) {
+		return from
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(statusGrace, u.unit.Spec.Timeout))
+	defer cancel()
+	title := c.Shown().String()
+	u.say(u.unit.Name, title, "it has no status yet", true)
+	live, err := u.tracker.Until(ctx, c.Resource, from, hasStatus)
+	said := "has a status"
+	if err != nil {
+		said = "no controller has given it a status"
+		c.Remark = said
+	}
+	u.say(u.unit.Name, title, said, false)
+	return live
 }
 
 // subject is an object that is waited for, as progress names it.
@@ -161,6 +213,10 @@ func (r *run) await(ctx context.Context, tracker *ready.Tracker, s subject, from
 			r.say(s.unit, s.title, verdict.Reason, true)
 		}
 	})
+	if err != nil && !errors.Is(err, context.Canceled) {
+		// The error has the pod's log, which may print a Secret that the run has not read.
+		r.plan.LearnSecretsOf(ctx, from)
+	}
 	switch {
 	case waited && err == nil:
 		r.say(s.unit, s.title, "ready", false)

@@ -158,8 +158,7 @@ func (u *unitRun) beginRelease(ctx context.Context) (err error) {
 func (u *unitRun) finishRelease(ctx context.Context) error {
 	r := u.unit.Release
 	if r != nil && (u.revision != nil || r.History.Untidy()) {
-		description := map[release.Operation]string{release.Install: "Install complete", release.Upgrade: "Upgrade complete"}
-		if err := r.History.Finish(ctx, description[r.Operation]); err != nil {
+		if err := r.History.Finish(ctx, r.Operation.Complete()); err != nil {
 			return err
 		}
 		r.Revision, r.UID = r.History.Latest().Number, r.History.Latest().UID
@@ -174,7 +173,7 @@ func (u *unitRun) failRelease(cause error) error {
 		return nil
 	}
 	description, _, _ := strings.Cut(u.plan.Censor.Message(diag.List(cause)[0].Message, censor.Log), "\n")
-	return u.unit.Release.History.Mark(u.closing, u.revision, release.Failed, "Failed: "+description)
+	return u.unit.Release.History.Fail(u.closing, "Failed: "+description)
 }
 
 func (u *unitRun) runOwnHooks(ctx context.Context, event func(release.Operation) string) error {
@@ -189,7 +188,7 @@ func (u *unitRun) runOwnHooks(ctx context.Context, event func(release.Operation)
 func (u *unitRun) applyObjects(ctx, waits context.Context, changes []*plan.Change, ordered bool) error {
 	var unread []apply.Ref
 	for _, c := range changes {
-		if !c.Write && !c.KnownReady() {
+		if !c.Write && mustAwait(c) {
 			unread = append(unread, c.Ref)
 		}
 	}
@@ -215,7 +214,7 @@ func (u *unitRun) applyObjects(ctx, waits context.Context, changes []*plan.Chang
 				stop()
 			}
 		}
-		if !c.Write && c.KnownReady() {
+		if !c.Write && !mustAwait(c) {
 			work()
 		} else {
 			all.Go(work)
