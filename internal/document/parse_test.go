@@ -95,6 +95,8 @@ func TestOrdinaryFilesAreReadInFull(t *testing.T) {
 		"directives":               {"%YAML 1.2\n# c\n---\na: 1\n%YAML 1.1\n%TAG ! x:\n---\nb: 2", `{"a":1}{"b":2}`},
 		"concatenated marks":       {"\uFEFFa: 1\n\uFEFF---\n\uFEFFb: 2\n---\n# c\n\uFEFFc: 3", `{"a":1}{"b":2}{"c":3}`},
 		"tabs inside a line":       {"a:\tx\ty\t# c\nb: |\n  w\n  \tz\n", `{"a":"x\ty","b":"w\n\tz\n"}`},
+		"lines with only a tab":    {"a: |\n  x\n\t\n  \t\nb: 1\n\t \n\t", `{"a":"x\n\n\t\n","b":1}`},
+		"special spaces in text":   {"a: b\u00a0c\n\"\u00a0\": d:\u00a0e", "{\"a\":\"b\u00a0c\",\"\u00a0\":\"d:\u00a0e\"}"},
 		"flow style":               {"{kind: A, n: [1, x]}\n---\n{\"kind\": B,}", `{"kind":"A","n":[1,"x"]}{"kind":"B"}`},
 		"JSON":                     {"{\n\t\"a\":\t\"\\/\\ud83d\\ude00\"\n}", `{"a":"/😀"}`},
 		"JSON in a row":            {"{\"a\":1}\uFEFF{\"b\":2}\n{\"c\":3}", `{"a":1}{"b":2}{"c":3}`},
@@ -159,6 +161,14 @@ func TestErrorsNameTheLineAndCauseButNeverTheContent(t *testing.T) {
 		"Latin-1":                 {"a: 1\nb: hunter2\xe9\n", 2, "not valid UTF-8"},
 		"UTF-16 without a mark":   {inUTF16(binary.LittleEndian, "a: hunter2"), 1, "UTF-16 without"},
 		"UTF-16 cut short":        {inUTF16(binary.LittleEndian, "\uFEFFa: 1\nb: 2") + "x", 2, "cut short"},
+		"no-break indentation":    {"a:\n\u00a0\u00a0b: hunter2\n", 2, "special space"},
+		"no-break after a key":    {"a: 1\nb:\u00a0hunter2\nc: 1\n", 2, "special space"},
+		"no-break in an only key": {"a:\n  b:\u00a0hunter2\n", 2, "special space"},
+		"code fence":              {"```yaml\na: hunter2\n```\n", 1, "code fence"},
+		"merge conflict":          {"a: 1\n<<<<<<< HEAD\nb: hunter2\n=======\n", 2, "merge conflict"},
+		"comment above JSON":      {"// hunter2\n{\n  \"a\": 1,\n  \"b\": 2\n}", 1, "comments"},
+		"web page":                {"<!DOCTYPE html>\n<html>\n<p>\na: hunter2\n", 1, "web page"},
+		"Terraform's own plan":    {"PK\x03\x04\x00hunter2", 1, "zip archive"},
 		"UTF-32":                  {"\xFF\xFE\x00\x00a\x00\x00\x00", 1, "UTF-32"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -303,6 +313,20 @@ func BenchmarkParseManyDocuments(b *testing.B) {
 	for b.Loop() {
 		if _, err := Parse("f.yaml", text); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestTextForOtherParsersIsHeldToTheLimitsAlone(t *testing.T) {
+	long := "a: &a " + strings.Repeat("x", 1<<20) + "\nb: ["
+	for text, refused := range map[string]bool{
+		long + "*a]":                           false,
+		long + strings.Repeat("*a,", 70) + "]": true,
+		"kind: &a 1\nkind: *a\nb: .inf":        false,
+		strings.Repeat(",", MaxEntries+1):      true,
+	} {
+		if err := CheckLimits("f.yaml", []byte(text)); (err != nil) != refused {
+			t.Errorf("%.20s: got %v", text, err)
 		}
 	}
 }

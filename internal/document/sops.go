@@ -10,6 +10,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"hash"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -146,7 +147,7 @@ func newDecrypter(metadata *value.Value, keys Keys) (*decrypter, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &decrypter{mac: sha512.New(), marks: value.Marks{{Class: value.Secret, Name: metadata.File}}}
+	d := &decrypter{mac: sha512.New(), marks: value.Marks{{Class: value.Secret, Name: filepath.Base(metadata.File)}}}
 	if d.block, err = aes.NewCipher(key); err != nil {
 		return nil, diag.New(metadata.Place(), "the file's SOPS data key is damaged").WithHint(editWithSOPS)
 	}

@@ -119,3 +119,15 @@ func TestOtherFilesPassThroughDecrypt(t *testing.T) {
 		t.Errorf("got %v, %v", encrypted, err)
 	}
 }
+
+func TestCiphertextIsDeployedOnlyForTheOperatorThatOpensIt(t *testing.T) {
+	first, _, _ := strings.Cut(fixture(t, "manifests.sops.yaml"), "\n---\n")
+	orphan, _, _ := strings.Cut(first, "\nsops:")
+	if _, _, err := Decrypt(mustParse(t, orphan), Keys{}); err == nil || !strings.Contains(err.Error(), "no sops section") {
+		t.Errorf("a document without its sops section gives %v", err)
+	}
+	docs, encrypted, err := Decrypt(mustParse(t, strings.Replace(first, "kind: Secret", "kind: SopsSecret", 1)), Keys{})
+	if err != nil || encrypted || docs[0].Get(sopsKey) == nil {
+		t.Errorf("a SopsSecret was not left as it is: %v", err)
+	}
+}

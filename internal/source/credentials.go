@@ -31,7 +31,7 @@ func newKeychain(given []Credential, getenv func(string) string) *keychain {
 			// A pull request from a fork gets empty secrets, and can still fetch what is public.
 			if c.Password != "" {
 				// Hosts that take a token as the password still want a user name, and ignore what it is.
-				all[hostKey(c.Host)] = auth.Credential{Username: cmp.Or(c.Username, "x-access-token"), Password: c.Password}
+				all[HostKey(c.Host)] = auth.Credential{Username: cmp.Or(c.Username, "x-access-token"), Password: c.Password}
 			}
 		}
 		return all
@@ -50,8 +50,8 @@ func (k *keychain) credential(source, target *url.URL) auth.Credential {
 	return k.byHost()[hostOf(target)]
 }
 
-// hostKey accepts a host, or a URL on it as Docker's config has.
-func hostKey(host string) string {
+// HostKey returns what credentials are filed under. It accepts a host, or a URL on it as Docker's config has.
+func HostKey(host string) string {
 	if !strings.Contains(host, "://") {
 		host = "https://" + host
 	}
@@ -86,7 +86,7 @@ func dockerCredentials(getenv func(string) string) map[string]auth.Credential {
 		}
 		c := auth.Credential{Username: entry.Username, Password: entry.Password, RefreshToken: entry.IdentityToken, AccessToken: entry.RegistryToken}
 		if c != auth.EmptyCredential {
-			all[hostKey(host)] = c
+			all[HostKey(host)] = c
 		}
 	}
 	return all

@@ -27,6 +27,12 @@ func (s status) Error() string {
 	return fmt.Sprintf("the server answered %d %s", int(s), http.StatusText(int(s)))
 }
 
+// Refusal is the failure of a request that a login to Host might have let through.
+type Refusal struct {
+	Host string
+	error
+}
+
 // get downloads u with a client from Fetcher.client.
 func get(ctx context.Context, client *http.Client, u *url.URL, e encoding) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, withoutUser(u), nil)
@@ -62,8 +68,11 @@ func fetchFailed(what string, u *url.URL, err error) error {
 		// Its text has the URL's query.
 		err = failure.Err
 	}
-	failed := problem("cannot fetch %s: %w", what, err)
 	code, _ := errors.AsType[status](err)
+	if code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusNotFound {
+		err = Refusal{hostOf(u), err}
+	}
+	failed := problem("cannot fetch %s: %w", what, err)
 	switch {
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return failed.WithHint("give a valid username and password for %s under `credentials` in the stack file, or in the auths of Docker's config.json", hostOf(u))

@@ -1,9 +1,11 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -101,4 +103,64 @@ func TestBadLockFileIsRefusedUntilWrittenAgain(t *testing.T) {
 		wantError(t, err, path, want)
 		fetcher(t, Config{LockFile: path, Relock: true})
 	}
+}
+
+// Users have committed files like this one, so it must not be edited to suit the code.
+func TestFormat1IsReadAndWrittenAsItAlwaysWas(t *testing.T) {
+	committed, err := os.ReadFile("testdata/format-1.lock")
+	check(t, err)
+	const secretURL = "https://example.com/" + password + "/crds.yaml"
+	f := fetcher(t, Config{
+		LockFile:        filepath.Join(write(t, t.TempDir(), files{"stowage.lock": string(committed)}), "stowage.lock"),
+		SecretAddresses: map[string]string{secretURL: "https://example.com/${{ secrets.TOKEN }}/crds.yaml"},
+	})
+	git, err := parseGit("https://example.com/acme/infra//base?ref=v1")
+	check(t, err)
+	oci, err := parseOCI("oci://example.com/charts/db", "1.2")
+	check(t, err)
+	query, err := parseURL("https://ada:" + password + "@example.com/crds.yaml?v=1")
+	check(t, err)
+	for i, w := range []wanted{
+		git.wanted(), {Source: "https://charts.example.com", Chart: "db", Asked: "^1.2"},
+		f.lock.errand(wanted{}, secretURL, "").entry, {Source: display(query)}, oci.wanted(),
+	} {
+		equal(t, f.lock.pins[w].Digest.String(), "sha256:"+strings.Repeat(fmt.Sprint(i+1), 64))
+	}
+	f.KeepPins()
+	_, err = f.WriteLock()
+	check(t, err)
+	equal(t, snapshot(t, filepath.Dir(f.lock.path))[f.lock.path], string(committed))
+}
+
+func TestNoKindOfSecretAddressReachesTheLockFile(t *testing.T) {
+	all := publishers(t)
+	repo := newGitRepo(t)
+	repo.commit(files{"Chart.yaml": chartYAML("db", "1.0.0")})
+	all["git"] = publisher{ref: ChartRef{Chart: "git+" + serve(t, repo).URL + "/org/repo?ref=main"}, publish: func(string, string) {}}
+	prefix := all["registry"]
+	prefix.ref = ChartRef{Chart: "db", Repo: strings.TrimSuffix(prefix.ref.Chart, "db")}
+	all["registry as repo"] = prefix
+	for name, p := range all {
+		p.publish("1.0.0", "")
+		config := Config{
+			LockFile: filepath.Join(t.TempDir(), "stowage.lock"), Relock: true,
+			SecretAddresses: map[string]string{cmp.Or(p.ref.Repo, p.ref.Chart): "${{ secrets.URL }}"},
+		}
+		f := fetcher(t, config)
+		load(t, f, p.ref)
+		_, err := f.WriteLock()
+		check(t, err)
+		if written := snapshot(t, filepath.Dir(config.LockFile))[config.LockFile]; strings.Contains(written, "127.0.0.1") {
+			t.Errorf("%s: the address is in:\n%s", name, written)
+		}
+		config.Relock = false
+		load(t, fetcher(t, config), p.ref)
+	}
+}
+
+func TestAVersionBesideAnAddressThatChoosesTheChartIsChecked(t *testing.T) {
+	p := publishers(t)["URL"]
+	p.publish("1.0.0", "")
+	load(t, fetcher(t, Config{}), ChartRef{Chart: p.ref.Chart, Version: "^1"})
+	refused(t, fetcher(t, Config{}), ChartRef{Chart: p.ref.Chart, Version: "2.0.0"}, "its version is 1.0.0, not 2.0.0")
 }

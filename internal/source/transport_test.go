@@ -137,7 +137,7 @@ func TestCredentialsComeFromTheStackDockerOrTheURL(t *testing.T) {
 	}
 	equal(t, fetch(t, fetcher(t, Config{}), "http://ada:"+password+"@"+s.host()), "inside")
 	unfetched(t, fetcher(t, Config{}), s.URL, "401", s.host()+" under `credentials`")
-	equal(t, hostKey("https://index.docker.io/v1/"), hostKey("registry-1.docker.io:443"))
+	equal(t, HostKey("https://index.docker.io/v1/"), HostKey("registry-1.docker.io:443"))
 }
 
 func TestCredentialsDoNotFollowToAnotherPort(t *testing.T) {

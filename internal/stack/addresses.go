@@ -2,7 +2,6 @@ package stack
 
 import (
 	"net/url"
-	"path/filepath"
 	"strings"
 
 	"github.com/stowage-ci/stowage/internal/source"
@@ -22,8 +21,7 @@ func (s *Stack) noteAddress(v *value.Value) {
 			public.WriteString(part.Text)
 			continue
 		}
-		// A name may be a file's path, which depends on where the run starts.
-		public.WriteString("${{ " + filepath.Base(names[len(names)-1]) + " }}")
+		public.WriteString("${{ " + names[len(names)-1] + " }}")
 		// Messages give a URL without its login and query, in which form the scrubber would not know it.
 		if u, err := url.Parse(strings.TrimSpace(part.Text)); err == nil && u.Host != "" && len(u.Path) > 1 {
 			s.Secrets = append(s.Secrets, u.Host+strings.TrimRight(u.EscapedPath(), "/"))

@@ -197,3 +197,9 @@ func TestSOPSFilesOpenWithAKeyFromAnyOfItsPlaces(t *testing.T) {
 		equal(t, "file", []string{v.Get("password").Text, v.Get("password").Display()}, []string{"${{ hunter2", value.Hidden})
 	}
 }
+
+func TestANullOutputIsEmptyText(t *testing.T) {
+	inFolder(t, files{"stowage.yaml": oneUnit})
+	s := mustLoad(t, request(options.Options{Steps: `{"a": {"outputs": {"b": null}}}`}))
+	wantShown(t, s, map[string]string{"steps.a.outputs.b || 'default'": "default"})
+}

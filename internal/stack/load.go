@@ -11,6 +11,7 @@ import (
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/expr"
 	"github.com/stowage-ci/stowage/internal/options"
+	"github.com/stowage-ci/stowage/internal/source"
 	"github.com/stowage-ci/stowage/internal/value"
 )
 
@@ -133,7 +134,7 @@ func (l *loader) readCredentials() {
 		switch waits := r.waitsOn(e.Value); {
 		case host == "":
 		case len(waits) > 0:
-			s.awaitedLogins[host] = waits
+			s.awaitedLogins[source.HostKey(host)] = waits
 		default:
 			s.Credentials = append(s.Credentials, Credential{Host: host, Username: textOf(e.Value.Get("username")), Password: password})
 			s.Secrets = append(s.Secrets, password)

@@ -3,7 +3,6 @@ package stack
 import (
 	"errors"
 	"io/fs"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -38,7 +37,7 @@ type resolver struct {
 func (d *Declared) resolve(p progress) (*Unit, expr.Scope, *reader) {
 	s := d.cluster.stack
 	scope, problems := d.cluster.unitScope(p)
-	u := &Unit{Name: d.Name, Place: d.Place, Dir: s.Dir, Keys: s.Keys, Timeout: s.request.Options.Timeout}
+	u := &Unit{Name: d.Name, Place: d.Place, Dir: s.Dir, Keys: s.Keys, Timeout: s.request.Options.Timeout, awaitedLogins: s.awaitedLogins}
 	r := resolver{reader: problems, stack: s, node: d.node, scope: scope, unit: u}
 	if d.node.tree.Kind != value.Map {
 		r.await(d.node.tree)
@@ -199,9 +198,7 @@ func (r resolver) checkFiles(files []Located) {
 
 // awaitLogin defers the unit if the credential for a URL's host is unknown.
 func (r resolver) awaitLogin(address string) {
-	if parsed, err := url.Parse(address); err == nil {
-		r.unit.WaitsOn = appendNew(r.unit.WaitsOn, r.stack.awaitedLogins[parsed.Host]...)
-	}
+	r.unit.WaitsOn = appendNew(r.unit.WaitsOn, r.stack.awaitedLogins[source.HostKey(address)]...)
 }
 
 // readRules reads the keys that shape the plan. Their texts have passed their shapes' checks, so they parse.

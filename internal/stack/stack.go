@@ -150,6 +150,8 @@ type Unit struct {
 
 	// texts are the values that its paths, URLs and names were read from.
 	texts []*value.Value
+	// awaitedLogins are the stack's.
+	awaitedLogins map[string][]string
 
 	Manifests        []Located
 	Kustomize, Chart *Located
