@@ -63,7 +63,7 @@ func (p *Plan) sameAsRecorded(ctx context.Context, u *Unit) (bool, error) {
 // requestDigest needs no key for an object with nothing to hide, so that a role that cannot read the key can still use it.
 func (p *Plan) requestDigest(c *Change) string {
 	var key []byte
-	if len(c.Want.Masks) > 0 || c.ID.Is(object.Secret) || c.Unit.hasSecrets {
+	if c.sensitive() {
 		if key = p.Key; key == nil {
 			return ""
 		}
@@ -92,7 +92,7 @@ func (p *Plan) proven(c *Change) bool {
 
 func (p *Plan) untouched(e *inventory.Entry, live *apply.Live) bool {
 	ref, _ := p.refOf(e.ID, e.Version)
-	return live.Exists() && e.State == p.State(ref.Resource, live.Meta)
+	return live.Exists() && p.proves(e.State, p.State(ref.Resource, live.Meta))
 }
 
 // State is a digest of all that, besides the request, decides what applying an object does.
@@ -102,7 +102,9 @@ func (p *Plan) State(resource cluster.Resource, meta metav1.ObjectMeta) string {
 		return Digest(nil, append(parts, meta.ResourceVersion))
 	}
 	// The generation stays the same while the status changes, and also while the metadata does.
-	return Digest(nil, append(parts, fmt.Sprint(meta.Generation, meta.Labels, meta.Annotations, meta.Finalizers, len(meta.OwnerReferences))))
+	annotations := maps.Clone(meta.Annotations)
+	delete(annotations, "deployment.kubernetes.io/revision")
+	return Digest(nil, append(parts, fmt.Sprint(meta.Generation, meta.Labels, annotations, meta.Finalizers, len(meta.OwnerReferences))))
 }
 
 // Wrote makes State take account of a CRD or webhook that the run has written.
