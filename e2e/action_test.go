@@ -112,6 +112,7 @@ func TestOneCommentFollowsAPullRequestFromPreviewToMerge(t *testing.T) {
 func TestAForksTokenOrNoneLeavesTheReportInTheSummary(t *testing.T) {
 	w := workflowOf(newProject(t))
 	w.manifests(configMap("a", ""))
+	w.env["GITHUB_TOKEN"] = githubtest.Token
 	contains(t, w.step(0, "token=").Summary(), "1 to create")
 	equal(t, "the requests to GitHub", len(w.github.Requests()), 0)
 	fork := w.step(0, "token="+githubtest.ReadOnlyToken)

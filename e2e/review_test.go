@@ -112,7 +112,9 @@ func TestAChangeInTheClusterStopsAPlanOnlyIfItAltersTheOutcome(t *testing.T) {
 func TestAPlanIsHeldToItsChartAndHooksButNotToWhatTheChartGenerates(t *testing.T) {
 	p := newProject(t)
 	generated, hook := secret("login", `password: "{{ randAlphaNum 20 }}"`), "helm.sh/hook: 'pre-install,pre-upgrade'"
-	chart := func(documents ...string) { p.chart("web", "", append(documents, generated, configMap("settings", ""))...) }
+	chart := func(documents ...string) {
+		p.chart("web", "", append(documents, generated, configMap("settings", ""))...)
+	}
 	chart(job("migrate", "migrate:1", "", hook))
 	p.stack("units: {web: {chart: web}}")
 	p.savePlan()

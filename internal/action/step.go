@@ -3,7 +3,6 @@
 package action
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -57,7 +56,7 @@ func Begin(ctx context.Context, c Config) *Step {
 	if !c.Options.Comment || !slices.Contains([]string{"preview", "apply", "destroy", "report"}, c.Command) {
 		return s
 	}
-	config := github.Config{Run: s.run, Token: cmp.Or(c.Options.Token, c.Getenv("GITHUB_TOKEN")), UserAgent: "stowage/" + c.Version,
+	config := github.Config{Run: s.run, Token: c.Options.Token, UserAgent: "stowage/" + c.Version,
 		PullRequest: c.Options.PullRequest, Leg: leg(c.Options), Source: source(c.Options)}
 	switch {
 	case config.PullRequest == 0 && !s.run.MayHavePullRequest():
@@ -104,7 +103,7 @@ func (s *Step) Comment(ctx context.Context, r *result.Result) {
 	case errors.Is(err, github.ErrReadOnly):
 		problem.Hint = "the step summary has the report. A fork's token is read-only; any other needs the permission pull-requests: write"
 	case errors.Is(err, errNoToken):
-		problem.Hint = "set GITHUB_TOKEN in the step's env, or set comment to false"
+		problem.Hint = "pass token, or GITHUB_TOKEN to the command line, or set comment to false"
 	default:
 		level, problem = "warning", diag.New(diag.Place{}, "the comment failed: %w", err).WithHint("the step summary has the report")
 	}

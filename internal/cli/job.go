@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -43,6 +44,10 @@ func (j *job) run(ctx context.Context, invalid error) int {
 		config := action.Config{Command: j.command, Version: j.version, Options: j.options, Getenv: j.getenv, Commands: j.Err}
 		if j.isAction {
 			config.Commands = j.Out
+		}
+		// A token input that was made empty asks for no call to GitHub.
+		if _, given := j.lookupEnv("INPUT_TOKEN"); !given || !j.isAction {
+			config.Options.Token = cmp.Or(j.options.Token, j.getenv("GITHUB_TOKEN"))
 		}
 		j.step = action.Begin(late, config)
 	}

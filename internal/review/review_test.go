@@ -1,0 +1,71 @@
+package review
+
+import (
+	"testing"
+
+	"github.com/stowage-ci/stowage/internal/censor"
+	"github.com/stowage-ci/stowage/internal/object"
+	"github.com/stowage-ci/stowage/internal/result"
+	"github.com/stowage-ci/stowage/internal/taint"
+)
+
+func configMap(password, size string, mask object.Mask) *taint.Object {
+	mask.Path = object.Keys("data", "password")
+	body := object.Object{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": "a"},
+		"data": map[string]any{"password": password, "size": size}}
+	return &taint.Object{Body: body, ID: body.ID(), Masks: []object.Mask{mask}}
+}
+
+func TestASealCoversAHiddenFieldOnlyWithAKey(t *testing.T) {
+	hider := &censor.Censor{}
+	hider.Steps(nil, func(string) bool { return false })
+	for name, c := range map[string]struct {
+		key     []byte
+		mask    object.Mask
+		covered bool
+	}{
+		"a secret":                   {[]byte("key"), object.Mask{Secret: true}, true},
+		"a generated value":          {[]byte("key"), object.Mask{Generated: true}, false},
+		"a secret, with no key":      {nil, object.Mask{Secret: true}, false},
+		"a step output, with no key": {nil, object.Mask{Steps: []string{"steps.db.outputs.url"}}, false},
+	} {
+		s := &Sealer{key: c.key, censor: hider}
+		seal, _ := s.seal(configMap("one", "small", c.mask))
+		holds := func(password, size string) bool {
+			return s.wanted(configMap(password, size, c.mask), freePaths(seal)) == seal.Wanted
+		}
+		if !holds("one", "small") || holds("one", "large") || holds("two", "small") == c.covered {
+			t.Errorf("%s is sealed as %+v", name, seal)
+		}
+	}
+}
+
+func TestOnlyAGreaterLossIsADifference(t *testing.T) {
+	for _, c := range []struct {
+		reviewed, now string
+		more          bool
+	}{
+		{"(2 Widget)", "(3 Widget)", true},
+		{"(2 Widget)", "(1 Widget)", false},
+		{"all that is in it", "all that is in it (1 PersistentVolumeClaim)", true},
+		{"(1 Deployment, 2 Pod)", "(1 Deployment, 9 Pod)", false},
+		{"(any Secret)", "(4 Secret)", false},
+	} {
+		if takesMore(c.reviewed, c.now) != c.more {
+			t.Errorf("from %q to %q is more: %t", c.reviewed, c.now, !c.more)
+		}
+	}
+}
+
+func TestAnUnknownNameStandsOnlyForThoseThatFitIt(t *testing.T) {
+	x := newIndex([]result.Object{
+		{APIVersion: "v1", Kind: "ConfigMap", Name: "web-(known after apply: steps.a.outputs.b)"}, {APIVersion: "v1", Kind: "ConfigMap", Name: "web-1"},
+	})
+	for id, want := range map[object.ID]int{
+		{Kind: "ConfigMap", Name: "web-1"}: 2, {Kind: "ConfigMap", Name: "web-2"}: 1, {Kind: "ConfigMap", Name: "db-1"}: 0, {Kind: "Secret", Name: "web-1"}: 0,
+	} {
+		if got := len(x.find(id)); got != want {
+			t.Errorf("%s could be %d objects, want %d", id, got, want)
+		}
+	}
+}
