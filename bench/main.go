@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -24,6 +25,8 @@ type settings struct {
 	rtts                   []time.Duration
 	objects, runs          int
 	stowage, corpus        string
+	// sizes, if any, ask for the survey in place of the race.
+	sizes []int
 }
 
 func main() {
@@ -39,6 +42,11 @@ func main() {
 func run(ctx context.Context) error {
 	s, err := parseFlags()
 	if err != nil {
+		return err
+	}
+	if s.sizes != nil {
+		tables, err := survey(ctx, s)
+		fmt.Print(tables)
 		return err
 	}
 	workloads, notes, err := chooseWorkloads(s)
@@ -78,6 +86,16 @@ func parseFlags() (settings, error) {
 				return err
 			}
 			s.rtts = append(s.rtts, rtt)
+		}
+		return nil
+	})
+	flag.Func("survey", "time every command of Stowage alone, at these numbers of objects, such as 20,1000,10000", func(list string) error {
+		for text := range strings.SplitSeq(list, ",") {
+			size, err := strconv.Atoi(text)
+			if err != nil {
+				return err
+			}
+			s.sizes = append(s.sizes, size)
 		}
 		return nil
 	})

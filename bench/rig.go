@@ -123,8 +123,12 @@ func (r *rig) median(ctx context.Context, job string, runs int) (sample, error) 
 		}
 		samples[i] = s
 	}
+	return middle(samples), nil
+}
+
+func middle(samples []sample) sample {
 	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.elapsed, b.elapsed) })
-	return samples[runs/2], nil
+	return samples[len(samples)/2]
 }
 
 // prepare writes a run's inputs, and lets the cluster finish the run before, whose work would be charged to this one.
