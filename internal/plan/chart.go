@@ -50,6 +50,10 @@ func releaseID(r inventory.Release) apply.ReleaseID {
 	return apply.ReleaseID{Namespace: r.Namespace, Name: r.Name}
 }
 
+func (u *Unit) releaseID() apply.ReleaseID {
+	return apply.ReleaseID{Namespace: u.Namespace, Name: cmp.Or(u.Spec.Release, u.Name)}
+}
+
 func (p *Plan) history(ctx context.Context, id apply.ReleaseID) (*release.History, error) {
 	client := p.Client
 	if id.Namespace == "" {
@@ -59,8 +63,9 @@ func (p *Plan) history(ctx context.Context, id apply.ReleaseID) (*release.Histor
 }
 
 func (p *Plan) readRelease(ctx context.Context, u *Unit) (err error) {
-	r := &Release{Release: inventory.Release{Name: cmp.Or(u.Spec.Release, u.Name), Namespace: u.Namespace}, Operation: release.Install}
-	if r.History, err = p.history(ctx, releaseID(r.Release)); err != nil {
+	id := u.releaseID()
+	r := &Release{Release: inventory.Release{Name: id.Name, Namespace: id.Namespace}, Operation: release.Install}
+	if r.History, err = p.history(ctx, id); err != nil {
 		return err
 	}
 	if r.History.Denied && p.Purpose != Preview {

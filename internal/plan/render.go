@@ -21,6 +21,17 @@ func (p *Plan) begin(ctx context.Context, u *Unit) (err error) {
 	if u.Spec, u.source, err = p.load(ctx, u); err != nil {
 		return err
 	}
+	switch namespace := u.Spec.Namespace; {
+	case namespace == nil:
+		u.Namespace = p.Namespace
+	case namespace.Known():
+		u.Namespace = namespace.Text
+	}
+	if u.source != nil && u.source.IsChart {
+		// The render waits for the release's history, which can come in the same round trip as the record.
+		id := u.releaseID()
+		go func() { _, _ = p.history(ctx, id) }()
+	}
 	if err := p.opened(); err != nil {
 		return err
 	}
@@ -30,12 +41,6 @@ func (p *Plan) begin(ctx context.Context, u *Unit) (err error) {
 	}
 	if len(u.source.WaitsOn) > 0 {
 		return u.postpone(&render.Deferred{WaitsOn: u.source.WaitsOn})
-	}
-	switch namespace := u.Spec.Namespace; {
-	case namespace == nil:
-		u.Namespace = p.Namespace
-	case namespace.Known():
-		u.Namespace = namespace.Text
 	}
 	u.Inputs, u.Setting = p.inputsOf(u.source), p.settingOf(u)
 	if u.source.IsChart {

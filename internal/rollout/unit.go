@@ -70,6 +70,7 @@ func (u *unitRun) steps(ctx, waits context.Context) error {
 	if err := u.finalize(ctx); err != nil {
 		return err
 	}
+	u.watchAhead()
 	if err := u.ensureImpliedNamespaces(ctx); err != nil {
 		return err
 	}
@@ -127,6 +128,21 @@ func (u *unitRun) finalize(ctx context.Context) (err error) {
 		return nil
 	}
 	return u.commit(ctx, u.unit)
+}
+
+// watchAhead starts the watches that the unit's writes will need, so that no wait has to pay for their round trips.
+// A custom kind may not be served yet.
+func (u *unitRun) watchAhead() {
+	for _, c := range u.unit.Changes {
+		if c.Write && !c.ID.Custom() && !c.KnownReady() {
+			u.tracker.Watch(c.Resource, c.ID.Namespace)
+		}
+	}
+	for _, hook := range u.unit.RunningHooks() {
+		if runsOnce(hook.ID) {
+			u.tracker.Watch(hook.Resource, hook.ID.Namespace)
+		}
+	}
 }
 
 // ensureImpliedNamespaces creates the unit's namespaces that no unit declares, and the one for its release's record.
