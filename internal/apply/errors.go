@@ -68,6 +68,11 @@ func Denied(err error) bool {
 		" cannot delete resource", " cannot get resource", " cannot list resource")
 }
 
+// Undecodable reports whether the server could not read the request as an object of its kind.
+func Undecodable(err error) bool {
+	return err != nil && mentions(err.Error(), "failed to convert new object", "failed to create typed patch object")
+}
+
 // NotYet says why the cluster cannot take an object at present, where something else in the run may change that.
 // It is empty for a verdict on the object itself.
 func NotYet(err error) string {

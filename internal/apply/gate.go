@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,6 +27,8 @@ type Claim struct {
 	UID string
 	// Release is the stack's release that the object came with, if any.
 	Release ReleaseID
+	// Alongside are the Claimants that the object had when the stack last wrote it. Any other has taken it over since.
+	Alongside []string
 	// Renewal says that the stack still wants an object of this name, and deletes this one to make way or to undo it.
 	Renewal bool
 }
@@ -53,7 +56,7 @@ var protected = []schema.GroupKind{object.Namespace, object.CRD, object.Claim, o
 
 // Pinned reports whether the object is annotated to be kept.
 func Pinned(meta metav1.ObjectMeta) bool {
-	return meta.Annotations["helm.sh/resource-policy"] == "keep"
+	return strings.EqualFold(strings.TrimSpace(meta.Annotations["helm.sh/resource-policy"]), "keep")
 }
 
 // Judge decides the fate of an object from what was seen of it.
@@ -63,6 +66,8 @@ func (g Gate) Judge(claim Claim, live *Live) Verdict {
 		return Verdict{Fate: Forget}
 	case live.Denied != nil:
 		return Verdict{Fate: Keep, Reason: "it cannot be read, so it is not taken for gone"}
+	case claim.successor(live.Meta) != "":
+		return Verdict{Fate: Forget, Reason: "it now belongs to " + claim.successor(live.Meta)}
 	case !g.holds(claim, live.Meta):
 		return Verdict{Fate: Forget, Reason: "it is no longer this stack's"}
 	case Pinned(live.Meta):
@@ -79,6 +84,14 @@ func (g Gate) Judge(claim Claim, live *Live) Verdict {
 	return Verdict{Fate: Delete}
 }
 
+// successor names whoever has taken the object over, which leaves its UID and often the stack's stamp.
+func (c Claim) successor(meta metav1.ObjectMeta) string {
+	if c.Renewal {
+		return ""
+	}
+	return firstNotIn(Claimants(meta), append(slices.Clip(c.Alongside), c.Release.title()))
+}
+
 func (g Gate) holds(claim Claim, meta metav1.ObjectMeta) bool {
 	stack, release := meta.Annotations[stackKey], ReleaseOf(meta)
 	switch {
@@ -88,8 +101,7 @@ func (g Gate) holds(claim Claim, meta metav1.ObjectMeta) bool {
 	case g.Owner.Lost(meta):
 		return false
 	case claim.UID != "":
-		// Helm's take-over leaves the UID, and strips our stamp or sets its own beside it.
-		return claim.UID == string(meta.UID) && (release.Name == "" || release == claim.Release || claim.Release.Name == "" && stack != "")
+		return claim.UID == string(meta.UID)
 	case metav1.GetControllerOfNoCopy(&meta) != nil:
 		// Controllers copy labels and annotations to what they make.
 		return false

@@ -2,7 +2,9 @@
 package apply
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -105,8 +107,8 @@ func (s Stamp) onto(body object.Object) object.Object {
 
 // Foreign names whoever else owns a live object, or is empty. The object is not foreign for a mark that want has too.
 func (o Owner) Foreign(meta metav1.ObjectMeta, want object.Object, ourRelease func(ReleaseID) bool) string {
-	if controller := metav1.GetControllerOfNoCopy(&meta); controller != nil && want.Get("metadata", "ownerReferences") == nil {
-		return "its controller, " + controller.Kind + "/" + controller.Name
+	if controller := controllerOf(meta); controller != "" && want.Get("metadata", "ownerReferences") == nil {
+		return controller
 	}
 	if o.Lost(meta) {
 		return "the stack " + meta.Annotations[stackKey]
@@ -115,20 +117,53 @@ func (o Owner) Foreign(meta metav1.ObjectMeta, want object.Object, ourRelease fu
 		return ""
 	}
 	if release := ReleaseOf(meta); release.Name != "" && !ourRelease(release) {
-		return "the Helm release " + release.String()
+		return release.title()
 	}
+	return firstNotIn(reconcilersOf(meta), reconcilersOf(LiveOf(want).Meta))
+}
+
+func firstNotIn(names, known []string) string {
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// Claimants names all that an object says it belongs to, stacks apart.
+func Claimants(meta metav1.ObjectMeta) []string {
+	names := reconcilersOf(meta)
+	if release := ReleaseOf(meta); release.Name != "" {
+		names = append(names, release.title())
+	}
+	if controller := controllerOf(meta); controller != "" {
+		names = append(names, controller)
+	}
+	return names
+}
+
+func (r ReleaseID) title() string { return "the Helm release " + r.String() }
+
+func controllerOf(meta metav1.ObjectMeta) string {
+	if controller := metav1.GetControllerOfNoCopy(&meta); controller != nil {
+		return "its controller, " + controller.Kind + "/" + controller.Name
+	}
+	return ""
+}
+
+func reconcilersOf(meta metav1.ObjectMeta) (names []string) {
 	for _, mark := range []struct{ key, owner string }{
 		{"kustomize.toolkit.fluxcd.io/name", "the Flux Kustomization "},
 		{"helm.toolkit.fluxcd.io/name", "the Flux HelmRelease "},
 		{"argocd.argoproj.io/instance", "the Argo CD application "},
 		{"argocd.argoproj.io/tracking-id", "the Argo CD application "},
 	} {
-		name, _, _ := strings.Cut(meta.Labels[mark.key]+meta.Annotations[mark.key], ":")
-		if name != "" && want.Text("metadata", "labels", mark.key)+want.Annotation(mark.key) == "" {
-			return mark.owner + name
+		if name, _, _ := strings.Cut(cmp.Or(meta.Labels[mark.key], meta.Annotations[mark.key]), ":"); name != "" {
+			names = append(names, mark.owner+name)
 		}
 	}
-	return ""
+	return names
 }
 
 // Content returns what a user means by the object: all but its status, what the server keeps in its metadata, and stamps.

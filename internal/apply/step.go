@@ -65,7 +65,7 @@ func (s *Step) DryRun(ctx context.Context, c *cluster.Client) (object.Object, er
 	how := cluster.Write{Manager: s.Stamp.Manager(), DryRun: true}
 	after, err := c.Apply(ctx, s.Resource, s.Request(), how)
 	s.blocked = blockedFields(err, s.Request(), s.Live)
-	if s.blocked != nil || err == nil && fields.HandOver(s.Live, how.Manager) != nil {
+	if s.blocked != nil || (err == nil || apierrors.IsInvalid(err)) && fields.HandOver(s.Live, how.Manager) != nil {
 		// A dry-run apply cannot take over fields first, so the removals are worked out here and the server adds its defaults.
 		return s.rewrite(ctx, c, s.Live, how)
 	}

@@ -113,6 +113,9 @@ func (t Target) parseKubeconfig(place diag.Place, content []byte, dir string) (*
 	if err != nil {
 		return nil, err
 	}
+	if err := document.CheckLimits("kubeconfig", content); err != nil {
+		return nil, err
+	}
 	config, err := clientcmd.Load(content)
 	if err != nil {
 		// The parser's message can quote the content, so only its line number is kept.

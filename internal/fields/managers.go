@@ -135,7 +135,8 @@ func HandOver(live object.Object, manager string) []any {
 		switch {
 		case !e.deployed():
 			kept = append(kept, map[string]any(e))
-		case !e.appliedBy(manager):
+		case !e.appliedBy(manager), live.ID().Is(object.Secret) && len(e.fields().child("f:stringData")) > 0:
+			// Helm 4 applies stringData under the name that we use for charts, and so owns none of the data.
 			version = e.text("apiVersion")
 		}
 	}
@@ -156,6 +157,12 @@ func Owner(live object.Object, path object.Path, manager string) string {
 		}
 	}
 	return ""
+}
+
+// Deployed reports whether a deployer set the field, so that an apply without it would take it away.
+func Deployed(live object.Object, path object.Path) bool {
+	ours, _ := split(live)
+	return owns(ours, live, path)
 }
 
 func owns(s set, live object.Object, path object.Path) bool {

@@ -23,11 +23,16 @@ func (o owners) field(key string) owners {
 }
 func (o owners) item(item any) owners { return owners{o.ours.item(item), o.theirs.item(item)} }
 
+// whole reports whether a value is owned as one piece, as a selector is.
+func (o owners) whole() bool {
+	return (o.ours != nil || o.theirs != nil) && len(o.ours)+len(o.theirs) == 0
+}
+
 func (o owners) merge(parent, key string, live, want any) any {
 	switch w := want.(type) {
 	case map[string]any:
 		l, ok := live.(map[string]any)
-		if ok && o.ours != nil && len(o.ours)+len(o.theirs) == 0 && len(w) > 0 {
+		if ok && o.whole() && len(w) > 0 {
 			return replace(parent, key, live, want)
 		} else if ok {
 			return o.mergeMap(key, l, w)
@@ -58,24 +63,21 @@ func (o owners) mergeMap(name string, live, want map[string]any) map[string]any 
 	return merged
 }
 
-// remainder returns what is left of a value that the request no longer has.
+// remainder returns what is left of a value that the request no longer has. Defaults within it go with it, unless
+// someone else owns a part.
 func (o owners) remainder(live any) (any, bool) {
-	if o.ours == nil {
-		return live, true
+	if o.ours == nil || o.theirs == nil || len(o.ours) == 0 {
+		return live, o.ours == nil || o.theirs != nil
 	}
 	switch l := live.(type) {
 	case map[string]any:
-		if len(o.ours) > 0 {
-			rest := o.mergeMap("", l, nil)
-			return rest, len(rest) > 0 && (o.theirs != nil || o.ours["."] == nil)
-		}
+		rest := o.mergeMap("", l, nil)
+		return rest, len(rest) > 0
 	case []any:
-		if len(o.ours) > 0 {
-			rest := o.mergeList("", "", l, nil)
-			return rest, len(rest) > 0
-		}
+		rest := o.mergeList("", "", l, nil)
+		return rest, len(rest) > 0
 	}
-	return live, o.theirs != nil
+	return live, true
 }
 
 func (o owners) mergeList(parent, key string, live, want []any) []any {

@@ -103,6 +103,9 @@ func (l *Lock) beat(ctx context.Context, renewed time.Time) error {
 				return nil
 			case isTaken(r.err):
 				return l.lostBecause(errors.New("its Lease was deleted, or taken by another run"))
+			case apierrors.IsUnauthorized(r.err):
+				// The client has already tried fresh credentials, if it has a way to get any.
+				return l.lostBecause(r.err)
 			case r.err != nil:
 				lastErr = r.err
 			case r.sent.After(renewed):

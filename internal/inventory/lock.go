@@ -104,12 +104,12 @@ func (s *Store) isLongUnrenewed(lease object.Object) bool {
 	return err == nil && s.client.ServerTime().Sub(renewed) > lapseOf(lease)+clockSlack
 }
 
-func (s *Store) readHolder(ctx context.Context) (string, error) {
+func (s *Store) readHolder(ctx context.Context) (holder string, leased bool, err error) {
 	lease, err := s.client.Get(ctx, cluster.Leases, s.namespace, s.name)
 	if lease == nil || s.isLongUnrenewed(lease) {
-		return "", s.failed(cluster.Leases, "read the stack's lock", err)
+		return "", lease != nil, s.failed(cluster.Leases, "read the stack's lock", err)
 	}
-	return holderOf(lease), nil
+	return holderOf(lease), true, nil
 }
 
 func holderOf(lease object.Object) string {

@@ -77,6 +77,8 @@ type Entry struct {
 	State string `json:"state,omitempty"`
 	// ReadyAt is the resourceVersion at which the object was seen ready.
 	ReadyAt string `json:"readyAt,omitempty"`
+	// Alongside names the release, controller or other tool that the object said it belonged to when it was applied.
+	Alongside []string `json:"alongside,omitempty"`
 	// Masks keep the old value of a field hidden once it is no longer an input.
 	Masks []object.Mask `json:"masks,omitempty"`
 	Role  Role          `json:"role,omitempty"`

@@ -67,6 +67,8 @@ type Stored struct {
 	Key []byte
 	// Holder is who has a lock that has not lapsed, if the role may see that.
 	Holder string
+	// Leased says that there is a lock, lapsed or not.
+	Leased bool
 }
 
 // Read fetches the record, the key and the lock's holder side by side. A namespace that does not exist holds none of them.
@@ -85,7 +87,7 @@ func (s *Store) Read(ctx context.Context) (*Stored, error) {
 		return unlessForbidden(err)
 	})
 	reads.Go(func() (err error) {
-		stored.Holder, err = s.readHolder(ctx)
+		stored.Holder, stored.Leased, err = s.readHolder(ctx)
 		return unlessForbidden(err)
 	})
 	if err := reads.Wait(); err != nil {

@@ -108,7 +108,9 @@ func (p *Plan) compareOne(ctx context.Context, c *Change) error {
 	}
 	c.Action, c.Write, c.After = result.Create, true, c.Body
 	switch {
-	case c.Seen != nil && c.Seen.Denied == nil:
+	case c.Seen != nil && c.Seen.Denied != nil:
+		c.Reason = "the role may not read it, so it may exist already"
+	case c.Seen != nil:
 		c.Reason, c.Unchecked = "it is created again once its deletion has finished", "an object is being deleted"
 	case len(c.Want.DependsOn) > 0:
 		c.Reason = "whether it exists depends on " + strings.Join(c.Want.DependsOn, " and ")
@@ -123,8 +125,10 @@ func (p *Plan) compareOne(ctx context.Context, c *Change) error {
 }
 
 func (p *Plan) compareLive(ctx context.Context, c *Change) error {
-	if err := p.checkOwner(c); err != nil {
-		return err
+	// Every install of a chart brings its crds folder, so they share a CRD for as long as they agree on it.
+	refusal := p.checkOwner(c)
+	if refusal != nil && c.Role != inventory.ChartCRD {
+		return refusal
 	}
 	c.Drifted = c.Recorded != nil && !p.untouched(c.Recorded, c.Seen)
 	if err := p.leaveReplicas(ctx, c); err != nil {
@@ -138,7 +142,9 @@ func (p *Plan) compareLive(ctx context.Context, c *Change) error {
 	} else {
 		err = p.checkLocally(c)
 	}
-	if immutable := apply.ImmutableFields(err); immutable != nil {
+	if err != nil && refusal != nil {
+		return refusal
+	} else if immutable := apply.ImmutableFields(err); immutable != nil {
 		return p.planReplacement(ctx, c, err, strings.Join(immutable, ", ")+" cannot be changed in place")
 	} else if err != nil {
 		return err
@@ -151,6 +157,12 @@ func (p *Plan) compareLive(ctx context.Context, c *Change) error {
 		_, unknown := difference.After.(object.Placeholder)
 		changed = changed || !unknown && !onlyPlaceholders(difference)
 	}
+	if refusal != nil && object.Equal(c.Live["spec"], after["spec"]) {
+		c.Reason = "it is left to its owner, which has the same definition"
+		return nil
+	} else if refusal != nil {
+		return refusal
+	}
 	if c.ID.Is(object.Job) && (changed && c.Check != result.DryRun && !c.sameTemplate(after) || ready.Judge(c.Live, ready.Rule{}).State == ready.Failed) {
 		return p.planReplacement(ctx, c, nil, "a Job runs again when it changes, or has failed")
 	}
@@ -158,9 +170,15 @@ func (p *Plan) compareLive(ctx context.Context, c *Change) error {
 		c.Action = result.Update
 	}
 	c.MayChange = unsure && c.Action == result.None
-	c.Write = c.Action != result.None || c.Restamps(after) || c.Recorded == nil || c.Recorded.Request != c.Digest || c.Recorded.Kept
+	c.Write = c.Action != result.None || c.Restamps(after) || !c.recordedAsItIs()
 	c.After = c.withUnknowns(after)
 	return nil
+}
+
+// recordedAsItIs is false too for an object that was restored from a backup, whose new UID must be recorded for it to be pruned.
+func (c *Change) recordedAsItIs() bool {
+	e := c.Recorded
+	return e != nil && e.Request == c.Digest && e.UID == c.Live.UID() && !e.Kept
 }
 
 func onlyPlaceholders(d object.Difference) bool {
@@ -239,7 +257,13 @@ func (p *Plan) dryRun(ctx context.Context, c *Change) (object.Object, error) {
 		}
 		return nil, p.checkLocally(c)
 	}
-	if c.Check = result.DryRun; err != nil {
+	if c.Check = result.DryRun; apply.Undecodable(err) {
+		// The server names no field then, as with bad base64, and the local check does.
+		if _, invalid := p.Kinds().Validate(c.Body, nil); invalid != nil {
+			return nil, invalid
+		}
+	}
+	if err != nil {
 		return nil, apply.Explain(err)
 	}
 	return after, nil
@@ -274,6 +298,7 @@ func (p *Plan) planReplacement(ctx context.Context, c *Change, refusal error, re
 			return apply.Explain(err)
 		}
 	}
+	c.keepReplicasOnRenewal()
 	c.Action, c.Write, c.Reason, c.After = result.Replace, true, reason, c.withUnknowns(c.Local())
 	return nil
 }
@@ -289,9 +314,16 @@ func (p *Plan) checkOwner(c *Change) error {
 	ours := func(id apply.ReleaseID) bool { return id == c.Stamp.Release || p.recordsRelease(id) }
 	foreign := p.Owner.Foreign(meta, c.Body, ours)
 	recorded := c.Recorded != nil && c.Recorded.UID == string(meta.UID)
+	if p.Owner.Holds(meta) && (recorded || c.Recorded != nil && c.Recorded.UID == "") {
+		// Some controllers put their reference on objects that users go on applying, as Cluster API's do.
+		foreign = ""
+	}
 	switch {
 	case p.Home == "":
 		// With the stack's namespace unknown, so is whether the object's owner is this stack.
+	case foreign != "" && !c.Unit.Spec.Adopt && c.Role == inventory.ChartCRD:
+		return diag.New(diag.Place{}, "the object belongs to %s, which defines it otherwise", foreign).
+			WithHint("set skipCRDs on the unit to leave it so, or adopt: true to take it over")
 	case foreign != "" && !c.Unit.Spec.Adopt:
 		return diag.New(diag.Place{}, "the object belongs to %s", foreign).WithHint("rename it, or set adopt: true on the unit to take it over")
 	case foreign != "":

@@ -27,6 +27,8 @@ func (p *Plan) findNeeded(ctx context.Context) error {
 	for _, r := range p.Removals {
 		if leaving[r.ID] = !r.Unsure; r.Seen.Exists() && apply.Pinned(r.Seen.Meta) && !r.ID.Is(object.CRD) {
 			holds(r.ID, "an object that is annotated to be kept")
+		} else if r.Seen != nil && r.Seen.Denied != nil {
+			holds(r.ID, "an object that the role may not read")
 		}
 	}
 	for id, e := range p.entries {

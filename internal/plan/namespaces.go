@@ -45,6 +45,15 @@ func (p *Plan) absent(live *apply.Observer, namespace string) bool {
 	return seen == nil || seen.Denied == nil && !seen.Exists()
 }
 
+// DyingHome returns the namespace of the stack's record if that is being deleted, and otherwise nil.
+func (p *Plan) DyingHome() (apply.Ref, *apply.Live) {
+	ref := apply.Ref{Resource: cluster.Namespaces, ID: object.NamespaceID(p.Home)}
+	if home := p.live.Get(ref.ID); home != nil && home.Meta.DeletionTimestamp != nil {
+		return ref, home
+	}
+	return ref, nil
+}
+
 func (p *Plan) planNamespaces(ctx context.Context) error {
 	if p.Purpose == Print || p.Purpose == Destroy {
 		return nil

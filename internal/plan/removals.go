@@ -41,6 +41,14 @@ type Uninstall struct {
 	Hooks   []*Hook
 }
 
+// RunningHooks returns the hooks that are still to run before the release's objects are deleted, and after.
+func (u *Uninstall) RunningHooks() (before, after []*Hook) {
+	if len(u.Hooks) > 0 && u.History.Latest().Status != release.Uninstalling {
+		before = HooksOn(u.Hooks, release.Delete.Before())
+	}
+	return before, HooksOn(u.Hooks, release.Delete.After())
+}
+
 // Gate returns the gate that every deletion passes.
 func (p *Plan) Gate() apply.Gate {
 	return apply.Gate{Owner: p.Owner, AllowDelete: p.Stack.AllowDelete, Needed: func(id object.ID) string {
@@ -59,14 +67,18 @@ func (p *Plan) PlanRemovals(ctx context.Context) error {
 		return nil
 	}
 	p.Removals, p.Uninstalls = nil, nil
+	if i := slices.IndexFunc(p.Units, func(u *Unit) bool { return u.Err != nil || !u.Selected && u.Deferred != "" }); i >= 0 {
+		p.holdRemovalsFor(p.Units[i])
+		return nil
+	}
 	candidates := maps.Clone(p.entries)
 	if err := p.planUninstalls(ctx, candidates); err != nil {
 		return err
 	}
-	if home := p.live.Get(object.NamespaceID(p.Home)); p.Purpose == Destroy && p.Selected == nil && home != nil && p.Owner.Implied(home.Meta) {
-		// It is made before there is anywhere to record it.
+	if home := p.live.Get(object.NamespaceID(p.Home)); p.Purpose == Destroy && p.Selected == nil && home != nil && p.Owner.Holds(home.Meta) {
+		// It is made before there is anywhere to record it, and outlasts the record.
 		if id := object.NamespaceID(p.Home); candidates[id] == nil {
-			candidates[id] = &inventory.Entry{ID: id, Version: "v1", Role: inventory.Implied}
+			candidates[id] = &inventory.Entry{ID: id, Version: "v1", Role: inventory.Implied, Kept: !p.Stored.Exists}
 		}
 	}
 	hooks := map[object.ID]bool{}
@@ -86,12 +98,18 @@ func (p *Plan) PlanRemovals(ctx context.Context) error {
 			continue
 		}
 		ref, served := p.refOf(id, e.Version)
+		if u := p.Unit(e.Unit); e.Role == inventory.ChartCRD && u != nil && u.Spec.SkipCRDs {
+			// That says who manages the CRD, and not that it is unwanted.
+			left := apply.Verdict{Fate: apply.Forget, Reason: "skipCRDs is set, so it is left as it is and no longer tracked"}
+			p.Removals = append(p.Removals, &Removal{Claim: apply.Claim{Ref: ref}, Verdict: left, Entry: e})
+			continue
+		}
 		if !served && p.catalog.Unavailable(id.Group) {
 			p.Warn(diag.New(diag.Place{Unit: e.Unit, Object: Shown(e).String()}, "the API group %s does not answer, so the object stays recorded", id.Group).
 				WithHint("mend or delete its APIService, and run again"))
 			continue
 		}
-		r := &Removal{Claim: apply.Claim{Ref: ref, UID: e.UID}, Entry: e, Unsure: unsure}
+		r := &Removal{Claim: apply.Claim{Ref: ref, UID: e.UID, Alongside: e.Alongside}, Entry: e, Unsure: unsure}
 		if p.Removals = append(p.Removals, r); served {
 			refs = append(refs, ref)
 		} else {
@@ -102,6 +120,17 @@ func (p *Plan) PlanRemovals(ctx context.Context) error {
 		return err
 	}
 	return p.judgeRemovals(ctx, refs)
+}
+
+// holdRemovalsFor is for a unit outside the run that cannot say what it wants, and so may have taken over anything.
+func (p *Plan) holdRemovalsFor(u *Unit) {
+	for id, e := range p.entries {
+		if e.Ordinary() && p.selects(e.Unit) && p.wanted[id] == nil {
+			p.Warn(diag.New(diag.Place{}, "nothing is pruned, as the unit %s cannot be rendered and may want what the others have dropped", u.Name).
+				WithHint("mend that unit, or give the run its values"))
+			return
+		}
+	}
 }
 
 // addStrays adds what Helm may have made. A recorded UID does not count then, as Helm may have made the object again.
@@ -118,10 +147,8 @@ func addStrays(candidates map[object.ID]*inventory.Entry, strays []*inventory.En
 // doubts says whether it is not known yet that an entry is unwanted, or whether it stays for another reason.
 func (p *Plan) doubts(e *inventory.Entry) (unsure, stays bool) {
 	u := p.Unit(e.Unit)
-	broken := slices.ContainsFunc(p.Units, func(u *Unit) bool { return u.Err != nil || !u.Selected && u.Deferred != "" })
 	switch {
-	case !p.selects(e.Unit) || broken:
-		// What a unit outside the run could not say, it may have taken over.
+	case !p.selects(e.Unit) || p.Selected != nil && p.wanted[e.ID] == nil && p.mayBeWantedOutside(e.ID):
 		return false, true
 	case e.Role == inventory.Implied:
 		return false, slices.ContainsFunc(p.Units, func(u *Unit) bool { return !u.Final() || !u.Selected }) || p.Selected != nil
@@ -133,6 +160,13 @@ func (p *Plan) doubts(e *inventory.Entry) (unsure, stays bool) {
 	return len(u.WaitsOn) > 0 && (u.Release != nil || slices.ContainsFunc(u.Changes, (*Change).vague)) || u.blind, false
 }
 
+// mayBeWantedOutside reports whether a unit outside the run has an object whose unknown name could be this one.
+func (p *Plan) mayBeWantedOutside(id object.ID) bool {
+	return slices.ContainsFunc(p.Units, func(u *Unit) bool {
+		return !u.Selected && len(u.WaitsOn) > 0 && slices.ContainsFunc(u.Changes, func(c *Change) bool { return c.vague() && Fits(c.ID, id) })
+	})
+}
+
 func (p *Plan) planUninstalls(ctx context.Context, candidates map[object.ID]*inventory.Entry) error {
 	for _, name := range slices.Sorted(maps.Keys(p.recorded)) {
 		if u := p.Unit(name); !p.selects(name) || u != nil && (u.Deferred != "" || u.Release != nil && u.Release.Namespace == "") {
@@ -140,7 +174,8 @@ func (p *Plan) planUninstalls(ctx context.Context, candidates map[object.ID]*inv
 		}
 		for _, recorded := range releasesOf(p.recorded[name]) {
 			id := releaseID(recorded)
-			if slices.ContainsFunc(p.Units, func(u *Unit) bool { return u.Release != nil && releaseID(u.Release.Release) == id }) {
+			// A run that was cut off while a release moved leaves it recorded under both units.
+			if p.wantsRelease(id) || slices.ContainsFunc(p.Uninstalls, func(u *Uninstall) bool { return releaseID(u.Release) == id }) {
 				continue
 			}
 			uninstall, err := p.planUninstall(ctx, name, recorded, candidates)
@@ -156,6 +191,10 @@ func (p *Plan) planUninstalls(ctx context.Context, candidates map[object.ID]*inv
 func (p *Plan) planUninstall(ctx context.Context, unit string, recorded inventory.Release, candidates map[object.ID]*inventory.Entry) (*Uninstall, error) {
 	history, err := p.history(ctx, releaseID(recorded))
 	uninstall := &Uninstall{Release: recorded, Unit: unit, History: history}
+	if err == nil && history.Denied && p.Purpose != Preview {
+		return nil, diag.New(diag.Place{}, "the role may not list Secrets in %s, so the Helm release %s cannot be uninstalled", recorded.Namespace, recorded.Name).
+			WithHint("grant the role that right, or deploy with another")
+	}
 	if err != nil || len(history.Standing()) == 0 {
 		return uninstall, err
 	}
@@ -212,10 +251,33 @@ func (p *Plan) ClaimOver(claim apply.Claim, live *apply.Live) apply.Claim {
 		return claim
 	}
 	id := apply.ReleaseOf(live.Meta)
-	if p.recordsRelease(id) || slices.ContainsFunc(p.Units, func(u *Unit) bool { return u.Release != nil && releaseID(u.Release.Release) == id }) {
+	if p.recordsRelease(id) || p.wantsRelease(id) {
 		claim.Release = id
 	}
 	return claim
+}
+
+func (p *Plan) wantsRelease(id apply.ReleaseID) bool {
+	return slices.ContainsFunc(p.Units, func(u *Unit) bool { return u.Release != nil && releaseID(u.Release.Release) == id })
+}
+
+// Relocate finds the removals' kinds again after the run's own CRDs have changed which versions are served. It returns
+// those that are still served, and those whose kind has gone.
+func (p *Plan) Relocate(ctx context.Context, removals []*Removal) (served, gone []*Removal, err error) {
+	catalog, err := p.Client.Discover(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, r := range removals {
+		if resource, ok := catalog.Preferred(r.ID.GroupKind()); ok {
+			r.Resource = resource
+		} else if !catalog.Unavailable(r.ID.Group) {
+			gone = append(gone, r)
+			continue
+		}
+		served = append(served, r)
+	}
+	return served, gone, nil
 }
 
 func (p *Plan) judgeRemovals(ctx context.Context, refs []apply.Ref) error {
@@ -236,7 +298,10 @@ func (p *Plan) judgeRemovals(ctx context.Context, refs []apply.Ref) error {
 		}
 	}
 	for _, r := range p.Removals {
-		r.Seen = p.live.Get(r.ID)
+		// One that has its reason already is not for the gate.
+		if r.Reason == "" {
+			r.Seen = p.live.Get(r.ID)
+		}
 	}
 	if err := p.findNeeded(ctx); err != nil {
 		return err

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stowage-ci/stowage/internal/apply"
-	"github.com/stowage-ci/stowage/internal/cluster"
 	"github.com/stowage-ci/stowage/internal/inventory"
 	"github.com/stowage-ci/stowage/internal/object"
 	"github.com/stowage-ci/stowage/internal/plan"
@@ -36,8 +35,8 @@ type ledger struct {
 }
 
 type writtenObject struct {
-	resource cluster.Resource
-	meta     metav1.ObjectMeta
+	change *plan.Change
+	meta   metav1.ObjectMeta
 }
 
 func newLedger(p *plan.Plan, run inventory.Run) *ledger {
@@ -100,11 +99,18 @@ func (l *ledger) intend(u *plan.Unit) {
 func (l *ledger) intention(c *plan.Change) inventory.Entry {
 	e := entryFor(c)
 	e.Masks = object.AddMasks(c.OldMasks(), c.Masks()...)
+	if c.Recorded != nil {
+		e.Alongside = c.Recorded.Alongside
+	}
+	if c.Write {
+		e.Alongside = slices.Concat(e.Alongside, apply.Claimants(apply.LiveOf(c.Body).Meta))
+		e.Alongside = slices.Compact(slices.Sorted(slices.Values(e.Alongside)))
+	}
 	switch {
 	case !c.Write && c.Seen == nil:
 		return *c.Recorded
 	case !c.Write:
-		e.UID, e.Request, e.State = string(c.Seen.Meta.UID), c.Digest, l.plan.State(c.Resource, c.Seen.Meta)
+		e.UID, e.Request, e.State = string(c.Seen.Meta.UID), c.Digest, l.plan.Proof(c, c.Seen.Meta)
 		if c.Recorded != nil {
 			e.ReadyAt, e.Expires = c.Recorded.ReadyAt, c.Recorded.Expires
 		}
@@ -140,9 +146,18 @@ func without(releases []inventory.Release, r inventory.Release) []inventory.Rele
 	return slices.DeleteFunc(slices.Clone(releases), func(other inventory.Release) bool { return other.Name == r.Name && other.Namespace == r.Namespace })
 }
 
-// intendRemovals notes the objects to remove that only a Helm revision names, before that revision is superseded.
+// intendRemovals notes the objects to remove that only a Helm revision names, before that revision is superseded,
+// and the hooks that uninstalling will create.
 func (l *ledger) intendRemovals() {
 	l.change(func() {
+		for _, u := range l.plan.Uninstalls {
+			before, after := u.RunningHooks()
+			for _, hook := range slices.Concat(before, after) {
+				if _, recorded := l.entries[hook.ID]; !recorded && !l.plan.Wants(hook.ID) {
+					l.entries[hook.ID] = hookEntry(u.Unit, hook)
+				}
+			}
+		}
 		for _, r := range l.plan.Removals {
 			if r.Fate != apply.Forget && r.Entry.UID == "" && r.Status == "" && !l.plan.Wants(r.ID) {
 				l.entries[r.ID] = *r.Entry
@@ -163,8 +178,8 @@ func (l *ledger) unprove(unit string) {
 }
 
 func (l *ledger) wrote(c *plan.Change, written object.Object) {
-	e := entryFor(c)
-	e.UID, e.Request = written.UID(), c.Digest
+	e, meta := entryFor(c), apply.LiveOf(written).Meta
+	e.UID, e.Request, e.Alongside = written.UID(), c.Digest, apply.Claimants(meta)
 	for _, mask := range c.OldMasks() {
 		// A value that was hidden may outlive its field in the stack, where another manager holds it too.
 		old, _ := c.Live.At(mask.Path)
@@ -173,7 +188,7 @@ func (l *ledger) wrote(c *plan.Change, written object.Object) {
 			e.Masks = object.AddMasks(e.Masks, mask)
 		}
 	}
-	l.change(func() { l.entries[c.ID], l.written[c.ID] = e, writtenObject{c.Resource, apply.LiveOf(written).Meta} })
+	l.change(func() { l.entries[c.ID], l.written[c.ID] = e, writtenObject{c, meta} })
 }
 
 func (l *ledger) wroteHook(unit string, hook *plan.Hook) {
@@ -192,7 +207,7 @@ func (l *ledger) ready(c *plan.Change, from, final object.Object) {
 		e.ReadyAt, e.Expires = final.ResourceVersion(), c.ID.Is(object.Job) && expires && final.Get("status", "completionTime") != nil
 		l.entries[c.ID] = e
 		if _, written := l.written[c.ID]; written && same {
-			l.written[c.ID] = writtenObject{c.Resource, apply.LiveOf(final).Meta}
+			l.written[c.ID] = writtenObject{c, apply.LiveOf(final).Meta}
 		}
 	})
 }
@@ -234,7 +249,10 @@ func (l *ledger) forget(id object.ID) {
 
 func (l *ledger) kept(r *plan.Removal) {
 	e := *r.Entry
-	e.Kept = true
+	if e.Kept = true; r.Seen.Exists() {
+		// The release that it names may be about to leave the record.
+		e.Alongside = apply.Claimants(r.Seen.Meta)
+	}
 	l.change(func() { l.entries[e.ID] = e })
 }
 
@@ -248,18 +266,6 @@ func (l *ledger) undone(c *plan.Change, live object.Object) {
 	}
 }
 
-// unitUndone puts a unit's record back as it was. Without its inputs, the next run renders it.
-func (l *ledger) unitUndone(u *plan.Unit) {
-	l.change(func() {
-		recorded := l.units[u.Name]
-		if u.Recorded != nil {
-			recorded = *u.Recorded
-		}
-		recorded.Inputs = ""
-		l.units[u.Name] = recorded
-	})
-}
-
 func (l *ledger) record() inventory.Record {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -268,7 +274,7 @@ func (l *ledger) record() inventory.Record {
 	for _, id := range slices.SortedFunc(maps.Keys(l.entries), object.ID.Compare) {
 		e := l.entries[id]
 		if w, written := l.written[id]; written {
-			e.State = l.plan.State(w.resource, w.meta)
+			e.State = l.plan.Proof(w.change, w.meta)
 		}
 		record.Objects, inUse[e.Unit] = append(record.Objects, e), true
 		unpruned[e.Unit] = unpruned[e.Unit] || e.Ordinary() && l.applied[e.Unit] && !l.wanted[id]

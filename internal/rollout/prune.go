@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/stowage-ci/stowage/internal/apply"
+	"github.com/stowage-ci/stowage/internal/cluster"
 	"github.com/stowage-ci/stowage/internal/diag"
-	"github.com/stowage-ci/stowage/internal/graph"
 	"github.com/stowage-ci/stowage/internal/inventory"
 	"github.com/stowage-ci/stowage/internal/object"
 	"github.com/stowage-ci/stowage/internal/order"
@@ -27,7 +27,7 @@ func (r *run) prune(ctx context.Context, replanned bool) error {
 			return err
 		}
 	}
-	levels, deepest := r.levels()
+	levels, deepest := removalLevels(r.plan.Stored.Record, r.plan.Removals)
 	stages := make([][]*plan.Removal, deepest+2)
 	var home *plan.Removal
 	for _, removal := range r.plan.Removals {
@@ -85,40 +85,6 @@ func each[T any](items []T, do func(T) error) error {
 	return errors.Join(problems...)
 }
 
-// levels gives each recorded unit a level above all that need it, or that have instances of its CRDs.
-func (r *run) levels() (levels map[string]int, deepest int) {
-	record := r.plan.Stored.Record
-	needs, definers := map[string][]string{}, map[string]string{}
-	for _, u := range record.Units {
-		needs[u.Name] = u.Needs
-	}
-	for _, e := range record.Objects {
-		if e.Is(object.CRD) {
-			definers[e.Name] = e.Unit
-		}
-	}
-	names := slices.Sorted(maps.Keys(needs))
-	needsOf := func(name string) []string { return needs[name] }
-	for _, removal := range r.plan.Removals {
-		unit, definer := removal.Entry.Unit, definers[removal.Resource.Plural+"."+removal.ID.Group]
-		if definer != "" && definer != unit && !slices.Contains(needs[unit], definer) {
-			needs[unit] = append(slices.Clip(needs[unit]), definer)
-			if _, cycle := graph.Sort(names, needsOf); cycle != nil {
-				needs[unit] = needs[unit][:len(needs[unit])-1]
-			}
-		}
-	}
-	sorted, _ := graph.Sort(names, needsOf)
-	levels = map[string]int{}
-	for _, name := range slices.Backward(sorted) {
-		for _, need := range needs[name] {
-			levels[need] = max(levels[need], levels[name]+1)
-			deepest = max(deepest, levels[need])
-		}
-	}
-	return levels, deepest
-}
-
 // byRank groups items by their objects' kinds, in the order in which those are deleted.
 func byRank[T any](items []T, id func(T) object.ID) [][]T {
 	ranks := map[int][]T{}
@@ -136,15 +102,20 @@ func byRank[T any](items []T, id func(T) object.ID) [][]T {
 // deleteInOrder reads each object again just before it goes through the gate, and waits until it is gone.
 func (r *run) deleteInOrder(ctx context.Context, gate apply.Gate, removals []*plan.Removal) error {
 	for _, batch := range byRank(removals, func(removal *plan.Removal) object.ID { return removal.ID }) {
-		refs := make([]apply.Ref, len(batch))
-		for i, removal := range batch {
-			refs[i] = removal.Ref
+		live, err := r.lookAt(ctx, batch)
+		if cluster.IsNotServed(err) {
+			var gone []*plan.Removal
+			if batch, gone, err = r.plan.Relocate(ctx, batch); err == nil {
+				live, err = r.lookAt(ctx, batch)
+			}
+			for _, removal := range gone {
+				r.settleRemoval(removal)
+			}
 		}
-		live := apply.NewObserver(r.plan.Client, r.plan.Owner)
-		if err := live.LookAtOwn(ctx, refs); err != nil {
+		if err != nil {
 			return err
 		}
-		err := each(batch, func(removal *plan.Removal) error {
+		err = each(batch, func(removal *plan.Removal) error {
 			return failed(removal, r.deleteOne(ctx, gate, removal, live.Get(removal.ID), func() {}))
 		})
 		if err != nil {
@@ -152,6 +123,15 @@ func (r *run) deleteInOrder(ctx context.Context, gate apply.Gate, removals []*pl
 		}
 	}
 	return nil
+}
+
+func (r *run) lookAt(ctx context.Context, removals []*plan.Removal) (*apply.Observer, error) {
+	refs := make([]apply.Ref, len(removals))
+	for i, removal := range removals {
+		refs[i] = removal.Ref
+	}
+	live := apply.NewObserver(r.plan.Client, r.plan.Owner)
+	return live, live.LookAtOwn(ctx, refs)
 }
 
 func failed(removal *plan.Removal, err error) error {
@@ -218,15 +198,15 @@ func (r *run) uninstallHooks(u *plan.Uninstall) hookRun {
 	return hookRun{run: r, unit: u.Unit, release: u.Release, timeout: r.Timeout, last: true}
 }
 
-// beginUninstall marks the release once its pre-delete hooks have run, as they may not work again when its objects are half gone.
+// beginUninstall marks the release before its objects go, so that a later run takes it neither for deployed nor for
+// needing its pre-delete hooks again, which may not work once it is half gone.
 func (r *run) beginUninstall(ctx context.Context, u *plan.Uninstall) error {
-	latest := u.History.Latest()
-	if len(plan.HooksOn(u.Hooks, release.Delete.Before())) == 0 || latest.Status == release.Uninstalling {
+	if len(u.History.Standing()) == 0 || u.History.Latest().Status == release.Uninstalling {
 		return nil
 	}
 	err := r.uninstallHooks(u).runAll(ctx, u.Hooks, release.Delete.Before())
 	if err == nil {
-		err = u.History.Mark(ctx, latest, release.Uninstalling, "Deletion in progress")
+		err = u.History.Mark(ctx, u.History.Latest(), release.Uninstalling, "Deletion in progress")
 	}
 	return uninstallFailed(u, err)
 }

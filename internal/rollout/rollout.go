@@ -2,6 +2,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -62,26 +63,26 @@ func Run(parent context.Context, p *plan.Plan, options Options) (*plan.Plan, err
 	s.stop, s.closing = stop, closing
 	defer s.unlock()
 
-	const mostPlans = 3
-	for attempt := 1; ; attempt++ {
-		err := s.carryOut(ctx, p)
-		if errors.Is(context.Cause(ctx), errLockLost) {
-			return p, context.Cause(ctx)
-		} else if parent.Err() != nil && err != nil {
-			return p, errors.Join(errInterrupted, withoutCancellations(err))
-		} else if !errors.Is(err, errStale) || attempt == mostPlans {
-			return p, err
-		}
-		if p, err = s.Replan(ctx); err != nil {
-			return p, err
+	const mostPlans = 4
+	err := s.carryOut(ctx, p)
+	for plans := 1; errors.Is(err, errStale) && ctx.Err() == nil && plans < mostPlans; plans++ {
+		if p, err = s.Replan(ctx); err == nil {
+			err = s.carryOut(ctx, p)
 		}
 	}
+	switch {
+	case errors.Is(context.Cause(ctx), errLockLost):
+		return p, context.Cause(ctx)
+	case parent.Err() != nil && err != nil:
+		return p, errors.Join(errInterrupted, withoutCancellations(err))
+	}
+	return p, err
 }
 
 func withoutCancellations(err error) error {
 	var kept []error
 	for _, problem := range diag.List(err) {
-		if !errors.Is(problem, context.Canceled) {
+		if !errors.Is(problem, context.Canceled) && !errors.Is(problem, errStale) {
 			kept = append(kept, problem)
 		}
 	}
@@ -155,15 +156,22 @@ func (s *session) carryOut(ctx context.Context, p *plan.Plan) error {
 		session: s, plan: p, ledger: newLedger(p, s.Run), tracker: ready.NewTracker(watching, p.Client, p.Owner.Selector()),
 		namespaces: map[*plan.Change]func() error{},
 	}
-	if p.Stored.Holder != "" && s.lock == nil {
-		// Whatever was read may be halfway through that run's changes.
+	if ref, home := p.DyingHome(); home != nil {
+		// The record is going with it, and no lock can be made there meanwhile.
+		r.say("", "", "waiting for the namespace "+p.Home+" to finish being deleted", true)
+		err := r.waitGone(ctx, ref, home, s.Timeout)
+		r.say("", "", "no longer waits for the namespace "+p.Home, false)
+		return cmp.Or(err, errStale)
+	}
+	if p.Stored.Leased && s.lock == nil {
+		// Whatever was read may be halfway through that run's changes. If it is dead, this clears its lock away.
 		if err := s.acquire(ctx, r); err != nil {
 			return err
 		}
 		return errStale
 	}
 	units := slices.DeleteFunc(slices.Clone(p.Units), func(u *plan.Unit) bool { return !u.Selected })
-	if p.Writes() || p.Purpose == plan.Destroy && p.Stored.Exists {
+	if p.Writes() || p.Purpose == plan.Destroy && (p.Stored.Exists || p.Stored.Key != nil) {
 		if err := r.commit(ctx, slices.DeleteFunc(slices.Clone(units), func(u *plan.Unit) bool { return !u.Final() })...); err != nil {
 			return err
 		}
