@@ -63,7 +63,7 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 
 func (e *Error) Error() string {
 	text := e.Message
-	if place := e.Place.String(); place != "" {
+	if place := e.String(); place != "" {
 		text = place + ": " + text
 	}
 	if e.Hint != "" {
