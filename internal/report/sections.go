@@ -145,10 +145,24 @@ func changesObjects(u *result.Unit) bool {
 	return slices.ContainsFunc(u.Objects, func(o result.Object) bool { return o.Action != result.None })
 }
 
+// mostHooksNamed is how many hooks a unit may have before the accounts and roles that only serve its Jobs are counted.
+const mostHooksNamed = 3
+
 func hooks(r *result.Result) *section {
 	return bullets(r, "Hooks", rankFact, func(u *result.Unit, say func(subject, detail string)) {
+		var named []string
 		for _, hook := range u.Hooks {
-			say("Unit "+code(u.Name), hookRun(hook, code))
+			kind, _, _ := strings.Cut(hook.Title, "/")
+			serves := kind == "ServiceAccount" || strings.HasSuffix(kind, "Role") || strings.HasSuffix(kind, "RoleBinding")
+			if !serves || len(u.Hooks) <= mostHooksNamed || hook.Status == result.Failed {
+				named = append(named, hookRun(hook, code))
+			}
+		}
+		if rest := len(u.Hooks) - len(named); rest > 0 {
+			named = append(named, count(rest, "other hook")+" for accounts and roles")
+		}
+		if len(named) > 0 {
+			say("Unit "+code(u.Name), strings.Join(named, "; "))
 		}
 	})
 }
