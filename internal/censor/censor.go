@@ -3,6 +3,7 @@ package censor
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,12 +37,15 @@ type Censor struct {
 // distinctive is the length from which a text is unlikely to turn up by chance.
 const distinctive = 8
 
+// ordinaryWord matches outputs such as production, which many a text holds that has nothing to do with the step.
+var ordinaryWord = regexp.MustCompile(`^[a-z]{1,12}$`)
+
 // Steps makes the step outputs known, by name, and which of them comments may print.
 func (c *Censor) Steps(outputs map[string]string, shown func(name string) bool) {
 	c.shown = shown
 	for name, text := range outputs {
 		// Fields are masked by what they derive from. This is for the copies that come back from the cluster.
-		if !shown(name) && len(text) >= distinctive {
+		if !shown(name) && len(text) >= distinctive && !ordinaryWord.MatchString(text) {
 			c.steps.Add(text, value.From([]string{name}))
 			c.stepMessages.Add(text, value.From([]string{name}))
 		}
@@ -179,7 +183,7 @@ func (c *Censor) Title(id object.ID, masks []object.Mask, audience Audience) str
 	for key, part := range map[string]*string{"name": &id.Name, "namespace": &id.Namespace} {
 		scrubbed := c.steps.Scrub(*part)
 		for _, mask := range masks {
-			if names := c.Unshown(mask.Steps); scrubbed == *part && len(names) > 0 && *part != "" && object.Keys("metadata", key).Within(mask.Path) {
+			if names := c.Unshown(mask.Steps); scrubbed == *part && len(names) > 0 && len(mask.Awaits) == 0 && *part != "" && object.Keys("metadata", key).Within(mask.Path) {
 				scrubbed = value.From(names)
 			}
 		}

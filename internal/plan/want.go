@@ -3,9 +3,8 @@ package plan
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/stowage-ci/stowage/internal/apply"
 	"github.com/stowage-ci/stowage/internal/censor"
@@ -54,6 +53,7 @@ func (p *Plan) compareRound(ctx context.Context, round []*Unit) {
 // want makes a change of each of the unit's objects, and claims their identities for it.
 func (p *Plan) want(u *Unit) error {
 	var masked []censor.Masked
+	unclaimed := sync.OnceValue(func() unclaimed { return p.unclaimedBy(u) })
 	for _, o := range u.objects {
 		o.Shown = p.Censor.ID(o.Shown)
 		masked = append(masked, censor.Masked{Body: o.Body, Masks: o.Masks, Keys: o.SecretKeys})
@@ -67,7 +67,7 @@ func (p *Plan) want(u *Unit) error {
 		}
 		c := &Change{Step: step, Unit: u, Want: o, Action: result.None}
 		if o.Vague {
-			p.guessIdentity(c)
+			unclaimed().guessIdentity(c)
 		}
 		if c.Recorded = p.entries[c.ID]; o.Rendered.FromCRDs {
 			c.Role = inventory.ChartCRD
@@ -123,40 +123,6 @@ func (p *Plan) stepFor(u *Unit, o *taint.Object) apply.Step {
 		}
 	}
 	return step
-}
-
-// vague reports whether there is no telling which object the change is to.
-func (c *Change) vague() bool { return c.Want != nil && c.Want.Vague && c.ID == c.Want.ID }
-
-var unknownPart = regexp.MustCompile(`\((?:known after apply: [^)]*|generated|secret)\)`)
-
-// Fits reports whether an identity could be the one that shown, which may have hidden or unknown parts, stands for.
-func Fits(shown, id object.ID) bool {
-	fits := func(shown, text string) bool {
-		parts := unknownPart.Split(shown, -1)
-		if len(parts) == 1 {
-			return shown == text
-		}
-		return strings.HasPrefix(text, parts[0]) && strings.HasSuffix(text, parts[len(parts)-1])
-	}
-	return shown.GroupKind() == id.GroupKind() && fits(shown.Namespace, id.Namespace) && fits(shown.Name, id.Name)
-}
-
-// guessIdentity compares an object whose name or namespace is unknown with the one that the unit has there now.
-func (p *Plan) guessIdentity(c *Change) {
-	var fitting []object.ID
-	for _, e := range p.byUnit[c.Unit.Name] {
-		if Fits(c.ID, e.ID) && !slices.ContainsFunc(c.Unit.objects, func(o *taint.Object) bool { return o.ID == e.ID }) {
-			fitting = append(fitting, e.ID)
-		}
-	}
-	taken := func(other *Change) bool { return other.ID == fitting[0] }
-	if len(fitting) == 1 && !slices.ContainsFunc(c.Unit.Changes, taken) {
-		c.ID = fitting[0]
-		if c.Stamp.Release.Name != "" && c.Unit.Recorded != nil && c.Unit.Recorded.Release != nil {
-			c.Stamp.Release = releaseID(*c.Unit.Recorded.Release)
-		}
-	}
 }
 
 // checkKinds fails a kind that nothing brings. An operator that the unit needs may still install a whole new group.

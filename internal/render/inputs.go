@@ -62,7 +62,8 @@ func (in *inputs) addValue(v *value.Value) {
 func (in *inputs) addMarks(v *value.Value) {
 	in.marks = in.marks.Union(v.Marks)
 	for _, part := range v.Pieces() {
-		in.addText(fmt.Sprint(len(part.Text), part.Marks))
+		// A secret's name may be that of its file, and to rename a file must not replace what a chart has generated.
+		in.addText(fmt.Sprint(len(part.Text), part.Marks.Has(value.Secret), part.Marks.Names(value.Step), part.Marks.Names(value.Awaited)))
 		// To scrub a boolean would hide every other one.
 		if part.Marks.Has(value.Secret) && part.Text != "" && v.Kind != value.Bool && v.Kind != value.Null && !in.seen[part.Text] {
 			in.seen[part.Text] = true

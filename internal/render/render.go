@@ -86,6 +86,9 @@ func Load(ctx context.Context, u *stack.Unit, f *source.Fetcher) (*Source, error
 	s.patches, patchErr = loadPatches(in)
 	s.Marks, s.Secrets, s.WaitsOn = in.marks, in.secrets, in.waitsOn.Names(value.Awaited)
 	in.digest.Sum(s.Digest[:0])
+	if logins := u.AwaitedLogins(err); logins != nil {
+		s.WaitsOn, err = append(s.WaitsOn, logins...), nil
+	}
 	return s, diag.Within(u.Place, errors.Join(err, patchErr))
 }
 

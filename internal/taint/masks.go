@@ -165,11 +165,15 @@ func (o *Object) blurIdentity(mask object.Mask, path object.Path, other string) 
 	case mask.Generated:
 		label = value.Generated
 	}
-	for key, shown := range map[string]*string{"name": &o.Shown.Name, "namespace": &o.Shown.Namespace} {
+	for key, shown := range o.shownParts() {
 		if *shown != "" && object.Keys("metadata", key).Within(path) {
 			*shown, o.Vague = blur(*shown, o.Body.Text("metadata", key), other, label), o.Vague || len(mask.Awaits) > 0
 		}
 	}
+}
+
+func (o *Object) shownParts() map[string]*string {
+	return map[string]*string{"name": &o.Shown.Name, "namespace": &o.Shown.Namespace}
 }
 
 // blur replaces with a label the words of a name that differ from other. A name that is blurred already is replaced whole.

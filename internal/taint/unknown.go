@@ -218,9 +218,16 @@ func (e *examination) removeStandIns() error {
 			return &render.Deferred{WaitsOn: e.awaited}
 		}
 		for i, mask := range o.Masks {
-			if len(mask.Awaits) > 0 {
-				o.Body = o.Body.With(mask.Path, object.Placeholder(value.KnownAfterApply(mask.Awaits)))
-				o.Masks[i] = e.withOldValueHidden(mask)
+			if len(mask.Awaits) == 0 {
+				continue
+			}
+			label := value.KnownAfterApply(mask.Awaits)
+			o.Body, o.Masks[i] = o.Body.With(mask.Path, object.Placeholder(label)), e.withOldValueHidden(mask)
+			// A name that several probes have blurred bears the label of the last one only.
+			for key, shown := range o.shownParts() {
+				if slices.Equal(mask.Path, object.Keys("metadata", key)) && !strings.Contains(*shown, label) {
+					*shown = label
+				}
 			}
 		}
 		if o.Vague {

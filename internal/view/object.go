@@ -31,6 +31,9 @@ func (v viewer) change(c *plan.Change) Both[result.Object] {
 	if c.Action == result.None && !c.MayChange || c.Want == nil {
 		return v.finish(o, id, c.Masks(), reason, nil)
 	}
+	if slices.ContainsFunc(c.Masks(), func(m object.Mask) bool { return m.Hides() && len(m.Path) == 0 }) {
+		reason = strings.TrimPrefix(reason+"; it is hidden whole, as any part of it may derive from a secret", "; ")
+	}
 	if v.Sealer != nil && c.Role != inventory.Implied {
 		o.Seal = v.Sealer.Change(c)
 	}
