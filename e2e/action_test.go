@@ -56,7 +56,7 @@ func (w *workflow) step(status int, inputs ...string) actionStep {
 	return actionStep{run.wait().exits(status), step}
 }
 
-func (s actionStep) output(name string) string { return s.Step.Outputs()[name] }
+func (s actionStep) output(name string) string { return s.Outputs()[name] }
 
 // comment returns the only comment on a pull request.
 func (w *workflow) comment(number int) string {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -135,4 +136,25 @@ func TestAnUnreachableClusterIsNamed(t *testing.T) {
 	p.write("dead", strings.Replace(string(kubeconfig), p.cluster.Config.Host, "https://"+listener.Addr().String(), 1))
 	p.fails("apply", "--kubeconfig", "dead").says("cluster default", listener.Addr().String())
 	p.absent("ConfigMap/a")
+}
+
+func TestScalingByHandShowsAsDriftBesideTheStacksOwnChange(t *testing.T) {
+	p := newProject(t)
+	p.manifests(deployment("web", "web:1", "replicas: 1", ""))
+	p.ok("apply")
+	p.tool("kubectl", "scale", "deployment/web", "--replicas", "2")
+	p.manifests(deployment("web", "web:2", "replicas: 1", ""))
+	web := p.ok("preview").object("Deployment/web")
+	equal(t, "the drift", fmt.Sprint(web.Drift), "[{spec.replicas kubectl}]")
+	contains(t, web.Diff, "@@ spec @@", "@@ spec.template.spec.containers @@")
+}
+
+func TestARenamedUnitWithAnUnknownSourceShowsNoDeletion(t *testing.T) {
+	p := newProject(t)
+	p.manifests(configMap("a", ""))
+	p.ok("apply")
+	p.stack(`units: {renamed: {manifests: "${{ steps.pick.outputs.file }}"}}`)
+	preview := p.ok("preview", "--steps", `{"pick": {"outcome": "skipped"}}`).does()
+	equal(t, "may change", preview.object("ConfigMap/a").MayChange, true)
+	p.ok("apply", "--steps", `{"pick": {"outputs": {"file": "app.yaml"}}}`).does("update ConfigMap/a")
 }

@@ -189,11 +189,12 @@ func Content(o object.Object) object.Object {
 		}
 	}
 	drop("labels", stackKey)
-	drop("annotations", stackKey, impliedKey, releaseNameKey, releaseNamespaceKey, object.LastApplied, deploymentRevision)
+	drop("annotations", stackKey, impliedKey, releaseNameKey, releaseNamespaceKey, object.LastApplied, DeploymentRevision)
 	return o
 }
 
-const deploymentRevision = "deployment.kubernetes.io/revision"
+// DeploymentRevision is the annotation in which the Deployment controller counts rollouts.
+const DeploymentRevision = "deployment.kubernetes.io/revision"
 
 // withoutServerFields returns a copy that is the caller's to change at the top and in its metadata.
 func withoutServerFields(o object.Object) object.Object {

@@ -5,12 +5,9 @@
 package cluster
 
 import (
-	"log/slog"
 	"os"
 	"sync"
 	"time"
-
-	"k8s.io/klog/v2"
 )
 
 const (
@@ -52,12 +49,8 @@ type Client struct {
 	limits retryLimits
 }
 
-// client-go logs what it also returns as errors, to a stream that nothing scrubs.
-var silenceKlog = sync.OnceFunc(func() { klog.SetSlogLogger(slog.New(slog.DiscardHandler)) })
-
 // Connect reads the kubeconfig and prepares a client. It sends nothing, and runs no login.
 func Connect(t Target) (*Client, error) {
-	silenceKlog()
 	if t.Getenv == nil {
 		t.Getenv = os.Getenv
 	}

@@ -82,8 +82,8 @@ var deployers = []string{
 	"kustomize-controller", "argocd-controller", "pulumi", "terraform", "kluctl", "kapp", "nelm", "werf",
 }
 
-// IsDeployer reports whether a manager applies whole manifests.
-func IsDeployer(manager string) bool {
+// isDeployer reports whether a manager applies whole manifests.
+func isDeployer(manager string) bool {
 	for _, prefix := range deployers {
 		if strings.HasPrefix(strings.ToLower(manager), prefix) {
 			return true
@@ -104,7 +104,7 @@ func entries(live object.Object) []entry {
 
 func (e entry) text(key string) string { return object.Object(e).Text(key) }
 func (e entry) fields() set            { return set(object.Object(e).Map("fieldsV1")) }
-func (e entry) deployed() bool         { return e.text("subresource") == "" && IsDeployer(e.text("manager")) }
+func (e entry) deployed() bool         { return e.text("subresource") == "" && isDeployer(e.text("manager")) }
 
 func (e entry) appliedBy(manager string) bool {
 	return e.text("manager") == manager && e.text("operation") == "Apply" && e.text("subresource") == ""

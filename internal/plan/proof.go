@@ -103,7 +103,7 @@ func (p *Plan) State(resource cluster.Resource, meta metav1.ObjectMeta) string {
 	}
 	// The generation stays the same while the status changes, and also while the metadata does.
 	annotations := maps.Clone(meta.Annotations)
-	delete(annotations, "deployment.kubernetes.io/revision")
+	delete(annotations, apply.DeploymentRevision)
 	return Digest(nil, append(parts, fmt.Sprint(meta.Generation, meta.Labels, annotations, meta.Finalizers, len(meta.OwnerReferences))))
 }
 

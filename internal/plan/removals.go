@@ -144,6 +144,11 @@ func addStrays(candidates map[object.ID]*inventory.Entry, strays []*inventory.En
 	}
 }
 
+// mayBeRenamed reports whether a new unit that cannot be rendered yet may be a removed one under another name.
+func (p *Plan) mayBeRenamed() bool {
+	return slices.ContainsFunc(p.Units, func(u *Unit) bool { return u.Deferred != "" && u.Recorded == nil })
+}
+
 // doubts says whether it is not known yet that an entry is unwanted, or whether it stays for another reason.
 func (p *Plan) doubts(e *inventory.Entry) (unsure, stays bool) {
 	u := p.Unit(e.Unit)
@@ -153,7 +158,7 @@ func (p *Plan) doubts(e *inventory.Entry) (unsure, stays bool) {
 	case e.Role == inventory.Implied:
 		return false, slices.ContainsFunc(p.Units, func(u *Unit) bool { return !u.Final() || !u.Selected }) || p.Selected != nil
 	case u == nil:
-		return false, false
+		return p.mayBeRenamed(), false
 	case e.Role == inventory.Hook && u.Release != nil, u.Deferred != "":
 		return false, true
 	}
@@ -169,7 +174,7 @@ func (p *Plan) mayBeWantedOutside(id object.ID) bool {
 
 func (p *Plan) planUninstalls(ctx context.Context, candidates map[object.ID]*inventory.Entry) error {
 	for _, name := range slices.Sorted(maps.Keys(p.recorded)) {
-		if u := p.Unit(name); !p.selects(name) || u != nil && (u.Deferred != "" || u.Release != nil && u.Release.Namespace == "") {
+		if u := p.Unit(name); !p.selects(name) || u == nil && p.mayBeRenamed() || u != nil && (u.Deferred != "" || u.Release != nil && u.Release.Namespace == "") {
 			continue
 		}
 		for _, recorded := range releasesOf(p.recorded[name]) {

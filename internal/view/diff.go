@@ -24,7 +24,8 @@ func diff(before, after string) string {
 	lines := strings.Split(before, "\n")
 	signs := map[udiff.OpKind]string{udiff.Delete: "-", udiff.Insert: "+", udiff.Equal: " "}
 	for _, hunk := range unified.Hunks {
-		text.WriteString(heading(lines[:min(len(lines), hunk.FromLine)]) + "\n")
+		first := slices.IndexFunc(hunk.Lines, func(line udiff.Line) bool { return line.Kind != udiff.Equal })
+		text.WriteString(heading(lines[:hunk.FromLine-1+first], strings.TrimSuffix(hunk.Lines[first].Content, "\n")) + "\n")
 		for _, line := range hunk.Lines {
 			text.WriteString(signs[line.Kind] + line.Content)
 		}
@@ -32,17 +33,17 @@ func diff(before, after string) string {
 	return text.String()
 }
 
-// heading names the keys that enclose the last of the lines.
-func heading(lines []string) string {
+// heading names the keys, among the lines above a changed one, that enclose it.
+func heading(above []string, changed string) string {
 	var keys []string
-	depth := -1
-	for _, line := range slices.Backward(lines) {
+	depth := len(changed) - len(strings.TrimLeft(changed, " -"))
+	for _, line := range slices.Backward(above) {
 		content := strings.TrimLeft(line, " -")
 		indent := len(line) - len(content)
-		if content == "" || depth >= 0 && indent >= depth {
+		if content == "" || indent >= depth {
 			continue
 		}
-		if key, rest, _ := strings.Cut(content, ":"); depth >= 0 && (rest == "" || strings.HasPrefix(rest, " |")) {
+		if key, rest, _ := strings.Cut(content, ":"); rest == "" || strings.HasPrefix(rest, " |") {
 			keys = append(keys, strings.Trim(key, `"`))
 		}
 		if depth = indent; depth == 0 {

@@ -119,7 +119,7 @@ func (v viewer) drift(c *plan.Change, differences []object.Difference, driftOnly
 			continue
 		} else if owner == "" && driftOnly {
 			owner = cmp.Or(fields.LastEditor(c.Live, manager), "someone")
-		} else if owner == "" || fields.IsDeployer(owner) && !driftOnly {
+		} else if owner == "" || fields.Deployed(c.Live, d.Path) && !driftOnly {
 			continue
 		}
 		// Below a mask, even a key may be secret.
