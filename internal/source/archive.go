@@ -73,7 +73,8 @@ func readArchive(data []byte, space *budget, last string) ([]*file, error) {
 		if strings.HasPrefix(path.Base(header.Name), "._") {
 			continue
 		}
-		if files = append(files, f); f.Name == last {
+		files = append(files, f)
+		if f.Name == last {
 			return files, nil
 		}
 	}

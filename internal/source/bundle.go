@@ -12,6 +12,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
@@ -187,9 +188,6 @@ var utf8Mark = []byte{0xEF, 0xBB, 0xBF}
 
 // decodeText turns text with a byte order mark into UTF-8 without one.
 func decodeText(data []byte) []byte {
-	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
-		// The decoder replaces what is malformed, and fails only without a mark.
-		data, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data)
-	}
-	return bytes.TrimPrefix(data, utf8Mark)
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // What is malformed is replaced.
+	return text
 }

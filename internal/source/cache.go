@@ -23,15 +23,23 @@ type cache struct {
 	strays []string
 }
 
-func newCache(dir string) *cache {
-	if dir == "" {
-		base, err := os.UserCacheDir()
-		if err != nil {
-			return &cache{}
-		}
-		dir = filepath.Join(base, "stowage")
+// CacheDir returns the given folder, or else the default one. It is empty if the user has no cache folder.
+func CacheDir(given string) string {
+	if given != "" {
+		return given
 	}
-	dir, _ = filepath.Abs(dir)
+	base, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(base, "stowage")
+}
+
+func newCache(given string) *cache {
+	dir := CacheDir(given)
+	if dir != "" {
+		dir, _ = filepath.Abs(dir)
+	}
 	return &cache{dir: dir}
 }
 

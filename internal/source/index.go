@@ -84,7 +84,8 @@ func indentation(line []byte) (indent int, text []byte) {
 	for indent < len(line) && line[indent] == ' ' {
 		indent++
 	}
-	if text = bytes.TrimSpace(line[indent:]); len(text) > 0 && text[0] == '#' {
+	text = bytes.TrimSpace(line[indent:])
+	if len(text) > 0 && text[0] == '#' {
 		return indent, nil
 	}
 	return indent, text

@@ -73,7 +73,8 @@ func newLock(path string, secretAddresses map[string]string) *lock {
 	l := &lock{path: path, aliases: map[string]string{}, seen: map[wanted]found{}}
 	for address, public := range secretAddresses {
 		// No entry has a URL's login, so a secret there needs no alias.
-		if public = login.ReplaceAllString(public, "://"); !strings.Contains(public, "${{") {
+		public = login.ReplaceAllString(public, "://")
+		if !strings.Contains(public, "${{") {
 			continue
 		}
 		if base, query, ok := strings.Cut(public, "?"); ok {

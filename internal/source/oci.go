@@ -93,7 +93,7 @@ func (f *Fetcher) registry(ref ociRef) *remote.Repository {
 			Client:     &http.Client{Transport: carrier, CheckRedirect: checkRedirect},
 			Header:     http.Header{"Accept-Encoding": {string(verbatim)}},
 			Cache:      auth.NewCache(),
-			Credential: auth.StaticCredential(ref.reference().Host(), f.keychain.credential(ref.url, ref.url)),
+			Credential: f.keychain.forRegistry(ref),
 		},
 	}
 }
@@ -114,7 +114,8 @@ func (p *plainOnLoopback) RoundTrip(request *http.Request) (*http.Response, erro
 	secure := request.Clone(request.Context())
 	secure.URL.Scheme = "https"
 	response, err := p.next.RoundTrip(secure)
-	if p.plain = isNotTLS(err); p.plain {
+	p.plain = isNotTLS(err)
+	if p.plain {
 		return p.next.RoundTrip(request)
 	}
 	if err == nil {

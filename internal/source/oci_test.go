@@ -8,6 +8,8 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -124,6 +126,31 @@ func TestPrivateRegistryOverTLS(t *testing.T) {
 	refused(t, fetcher(t, Config{Credentials: oci.credentials()}), ref, "SSL_CERT_FILE")
 	refused(t, fetcher(t, Config{Getenv: trusting}), ref, "401", "`credentials`")
 	refused(t, fetcher(t, Config{Getenv: trusting, Credentials: []Credential{{oci.host(), "eve", password}}}), ref, "401")
+}
+
+func TestDockersHelperIsAskedOnlyForARegistryWithNoOtherLogin(t *testing.T) {
+	charts := newRegistry(t)
+	charts.push(t, "db", "1.0.0", "")
+	closed, public := serve(t, private(charts)), serve(t, charts)
+	bin := t.TempDir()
+	helper := "#!/bin/sh\nread -r host\necho $host >>" + bin + "/asked\necho '{\"Username\":\"ada\",\"Secret\":\"" + password + "\"}'\n"
+	check(t, os.WriteFile(filepath.Join(bin, "docker-credential-test"), []byte(helper), 0o755))
+	t.Setenv("PATH", bin)
+	with := func(config string) *Fetcher {
+		dir := write(t, t.TempDir(), files{"config.json": strings.ReplaceAll(config, "HOST", closed.host())})
+		return fetcher(t, Config{Getenv: env(map[string]string{"DOCKER_CONFIG": dir})})
+	}
+	ref := ChartRef{Chart: "oci://" + closed.host() + "/charts/db"}
+
+	load(t, with(`{"credsStore":"test"}`), ChartRef{Chart: "oci://" + public.host() + "/charts/db"})
+	load(t, with(`{"credsStore":"test","auths":{"HOST":{"username":"ada","password":"`+password+`"}}}`), ref)
+	equal(t, snapshot(t, bin)[filepath.Join(bin, "asked")], "")
+
+	load(t, with(`{"credHelpers":{"HOST":"test"}}`), ref)
+	equal(t, strings.TrimSpace(snapshot(t, bin)[filepath.Join(bin, "asked")]), closed.host())
+	load(t, with(`{"credsStore":"test","auths":{"HOST":{}}}`), ref)
+	refused(t, with(`{"credsStore":"absent","auths":{"HOST":{}}}`), ref, "401", "`credentials`")
+	refused(t, with(`{"auths":`), ref, "401", "`credentials`")
 }
 
 func TestRegistryTokenStaysOffItsBlobStore(t *testing.T) {

@@ -63,7 +63,8 @@ func New(c Config) (*Fetcher, error) {
 		c.Getenv = os.Getenv
 	}
 	l := newLock(c.LockFile, c.SecretAddresses)
-	if l.relocking = c.Relock; !c.Relock {
+	l.relocking = c.Relock
+	if !c.Relock {
 		if err := l.read(); err != nil {
 			return nil, err
 		}

@@ -7,6 +7,8 @@ import (
 	"github.com/stowage-ci/stowage/internal/diag"
 )
 
+const dockerHub = "docker.io"
+
 // problem starts an error whose place the caller knows: the line of the stack file that names the source.
 func problem(format string, args ...any) *diag.Error { return diag.New(diag.Place{}, format, args...) }
 
@@ -55,7 +57,7 @@ func hostOf(u *url.URL) string {
 	}
 	host = strings.TrimSuffix(host, ":443")
 	if host == "index.docker.io" || host == "registry-1.docker.io" {
-		return "docker.io"
+		return dockerHub
 	}
 	return host
 }
