@@ -33,6 +33,8 @@ var slips = []struct {
 }{
 	{regexp.MustCompile("^```"), "the line is a Markdown code fence", "remove it, and the one that closes it"},
 	{regexp.MustCompile(`^(<{7} |={7}$|>{7} )`), "the line marks a merge conflict", "resolve the conflict"},
+	{regexp.MustCompile(`^(--|-{4,}|—-?|–-?)$`), "the line is not a document separator", "write exactly three hyphens"},
+	{regexp.MustCompile(`^---$`), "the document separator is indented", "start the line with ---"},
 	{regexp.MustCompile(`^(//|/\*)`), "JSON cannot have comments, and YAML's start with #", "remove the comment"},
 	{regexp.MustCompile(`(?i)^<(!doctype|html)`), "this is a web page", "use the address of the raw file, and check that it needs no login"},
 }
@@ -78,6 +80,9 @@ func syntaxError(file string, s section, err error) error {
 	case strings.HasPrefix(problem, "unknown anchor"):
 		return diag.New(place, "an alias has no anchor above it in the same document").
 			WithHint("put the value in quotes if it is text that starts with *")
+	case strings.HasSuffix(problem, "expected <document start>"):
+		return diag.New(place, "not valid YAML: the document has ended, and more follows").
+			WithHint("put a line of --- between documents, or check the indentation and brackets above")
 	case strings.HasPrefix(problem, "control characters"):
 		return diag.New(place, "the line has a control character or a byte order mark").
 			WithHint("remove it, or write it as an escape between double quotes")

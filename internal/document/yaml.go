@@ -101,7 +101,8 @@ func (c *converter) content(n *yaml.Node, depth int) (*value.Value, error) {
 	case yaml.AliasNode:
 		return c.alias(n, depth)
 	}
-	if c.deepest = max(c.deepest, depth+1); c.deepest > MaxDepth {
+	c.deepest = max(c.deepest, depth+1)
+	if c.deepest > MaxDepth {
 		return nil, tooDeep(c.place(n))
 	}
 	if n.Kind == yaml.SequenceNode {
@@ -116,7 +117,8 @@ func (c *converter) alias(n *yaml.Node, depth int) (*value.Value, error) {
 		return nil, diag.New(c.place(n), "this alias is inside the value that it stands for").
 			WithHint("move it out of its anchor")
 	}
-	if c.deepest = max(c.deepest, depth+target.height); c.deepest > MaxDepth {
+	c.deepest = max(c.deepest, depth+target.height)
+	if c.deepest > MaxDepth {
 		return nil, tooDeep(c.place(n))
 	}
 	if c.aliased.Add(int64(target.size)) > MaxAliasExpansion {

@@ -49,7 +49,8 @@ func (l *loader) readClusters() {
 
 func (l *loader) openCluster(c *Cluster, n node) {
 	r := reader{excused: l.excused}
-	if c.node = r.open(n, c.stack.top); c.node.tree.Kind != value.Map {
+	c.node = r.open(n, c.stack.top)
+	if c.node.tree.Kind != value.Map {
 		r.known(n.place, "cluster "+c.Name, c.node.tree)
 	}
 	l.keep(c.selected, c.within(), &r)

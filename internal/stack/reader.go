@@ -127,7 +127,8 @@ func (r *reader) open(n node, scope expr.Scope) node {
 // members returns the entries of a mapping from names to items, and the names, which must be known.
 func (r *reader) members(n node, scope expr.Scope) (members []node, names nameSet) {
 	names = nameSet{has: map[string]bool{}, complete: true}
-	if n = r.open(n, scope); n.tree == nil {
+	n = r.open(n, scope)
+	if n.tree == nil {
 		return nil, names
 	}
 	if n.tree.Kind != value.Map {

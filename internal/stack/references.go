@@ -38,7 +38,8 @@ func (r *reader) follow(here *Cluster, one reading, scope expr.Scope) []unitRef 
 				dynamic = true
 				continue
 			}
-			if c = r.cluster(here.stack, ref); c == nil {
+			c = r.cluster(here.stack, ref)
+			if c == nil {
 				continue
 			}
 			reads, path = append(reads, unitRef{cluster: c.Name}), path[2:]

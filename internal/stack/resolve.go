@@ -19,7 +19,8 @@ import (
 func (d *Declared) Resolve(o Outputs) (*Unit, error) {
 	u, _, r := d.resolve(d.cluster.progress(o, d.readsClusters))
 	// The unit's files may read any of the values.
-	if r.problems = append(r.problems, r.excused...); len(r.problems) > 0 {
+	r.problems = append(r.problems, r.excused...)
+	if len(r.problems) > 0 {
 		return nil, diag.Within(d.Place, r.err())
 	}
 	return u, nil
@@ -90,7 +91,8 @@ func (r resolver) carried(n node) *value.Value {
 
 // text returns a known scalar's text. That loses its marks, so the scrubber is told if it is secret.
 func (r resolver) text(v *value.Value) string {
-	r.unit.Secrets, r.unit.texts = append(r.unit.Secrets, secretTexts(v)...), append(r.unit.texts, v)
+	r.unit.Secrets = append(r.unit.Secrets, secretTexts(v)...)
+	r.unit.texts = append(r.unit.texts, v)
 	return textOf(v)
 }
 
@@ -153,7 +155,8 @@ func (r resolver) readChart() {
 	}
 
 	release := r.needed("release")
-	if u.Release = r.text(release); release == nil {
+	u.Release = r.text(release)
+	if release == nil {
 		u.Release = u.Name
 		if err := checkRelease(u.Name); err != nil {
 			r.fail(diag.New(r.node.place, "the unit's name cannot be its Helm release's: %w", err).WithHint("or else set release"))
@@ -162,7 +165,9 @@ func (r resolver) readChart() {
 
 	u.ValuesFiles = r.locations("valuesFiles")
 	r.checkFiles(u.ValuesFiles)
-	if u.Values = r.carried(r.node.child("values")); r.stack.File == "" {
+	u.Values = r.carried(r.node.child("values"))
+	if r.stack.File == "" {
+		// With no stack file, the run's values are the chart's.
 		u.Values = r.scope["values"]
 	}
 }
@@ -175,11 +180,16 @@ func (r resolver) checkSource(entry Located) {
 	case err == nil:
 	case source.IsRemote(entry.Text):
 		r.awaitLogin(entry.Text)
-	case r.unit.Chart != nil && errors.Is(err, fs.ErrNotExist) && strings.Count(entry.Text, "/") < 2 && !strings.Contains(entry.Text, "."):
+	case r.unit.Chart != nil && errors.Is(err, fs.ErrNotExist) && looksLikeChartName(entry.Text):
 		r.fail(unreadable(entry.Place, path, err).WithHint("check the path; for a repository's chart, give its name alone and set repo to the repository's URL"))
 	default:
 		r.fail(unreadable(entry.Place, path, err))
 	}
+}
+
+// looksLikeChartName is true of nginx and bitnami/nginx, as Helm's command line takes them.
+func looksLikeChartName(text string) bool {
+	return strings.Count(text, "/") < 2 && !strings.Contains(text, ".")
 }
 
 func (r resolver) checkFiles(files []Located) {
@@ -232,7 +242,7 @@ func (r resolver) readWaits() {
 		}})
 	}
 	outputs := r.afterWrite("outputs")
-	if outputs != nil && (outputs.Kind != value.Map || slices.ContainsFunc(outputs.Entries, func(e value.Entry) bool { return !e.Key.Known() })) {
+	if outputs != nil && !hasKnownKeys(outputs) {
 		r.await(outputs) // Without their names, there is no telling what others may read.
 	}
 	for _, e := range knownEntries(outputs) {
@@ -243,6 +253,10 @@ func (r resolver) readWaits() {
 			Place:  r.node.child("outputs").placeOf(e.Key),
 		})
 	}
+}
+
+func hasKnownKeys(v *value.Value) bool {
+	return v.Kind == value.Map && !slices.ContainsFunc(v.Entries, func(e value.Entry) bool { return !e.Key.Known() })
 }
 
 func selector(v *value.Value) object.Selector {

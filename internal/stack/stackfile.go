@@ -28,10 +28,11 @@ func readStackFile(o options.Options) (file stackFile, err error) {
 			WithHint("with a stack file, set them on the chart's unit")
 	}
 	file.name = cmp.Or(o.File, options.DefaultFile)
-	if info, err := os.Stat(file.name); err != nil {
-		return file, unreadable(diag.Place{}, file.name, err).
-			WithHint("name the stack file with the file option, or give name and one of manifests, kustomize and chart")
-	} else if info.IsDir() {
+	info, err := os.Stat(file.name)
+	if err != nil {
+		return file, noStackFile(file.name, err)
+	}
+	if info.IsDir() {
 		o.File = filepath.Join(file.name, options.DefaultFile)
 		return readStackFile(o)
 	}
@@ -46,6 +47,15 @@ func readStackFile(o options.Options) (file stackFile, err error) {
 	file.text = string(data)
 	file.tree = at(tree.Place(), value.Merge(tree, textFields("name", o.Name, "namespace", o.Namespace)))
 	return file, nil
+}
+
+func noStackFile(name string, err error) error {
+	problem := unreadable(diag.Place{}, name, err)
+	other := strings.TrimSuffix(name, ".yaml") + ".yml"
+	if _, err := os.Stat(other); err == nil {
+		return problem.WithHint("there is a %s: rename it, or name it with the file option", other)
+	}
+	return problem.WithHint("name the stack file with the file option, or give name and one of manifests, kustomize and chart")
 }
 
 func parseStackFile(file string, data []byte) (*value.Value, error) {

@@ -108,7 +108,8 @@ func byKey(mapping *value.Value) map[string]*value.Value {
 func (r *reader) expandBelow(defaults, over *value.Value, scope expr.Scope) *value.Value {
 	expanded, overrides := at(defaults.Place(), value.NewMap()), byKey(over)
 	for _, e := range defaults.Entries {
-		if e.Key = r.expand(e.Key, scope); !e.Key.Known() {
+		e.Key = r.expand(e.Key, scope)
+		if !e.Key.Known() {
 			return &value.Value{Kind: value.Unknown, Marks: e.Key.Marks}
 		}
 		switch override := overrides[e.Key.Text]; {
@@ -120,7 +121,8 @@ func (r *reader) expandBelow(defaults, over *value.Value, scope expr.Scope) *val
 			e.Value = r.expand(e.Value, scope)
 		default:
 			// An expression may give a mapping to merge with. If it fails, the run's mapping is all there is.
-			if e.Value = new(reader).expand(e.Value, scope); isBroken(e.Value) {
+			e.Value = new(reader).expand(e.Value, scope)
+			if isBroken(e.Value) {
 				continue
 			}
 		}
