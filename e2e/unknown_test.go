@@ -255,3 +255,18 @@ func TestThePublicStacksMarkOnlyWhatTheSkippedStepDecides(t *testing.T) {
 		equal(t, name, strings.Join(slices.Compact(slices.Sorted(slices.Values(marked))), "\n"), strings.Join(want, "\n"))
 	}
 }
+
+func TestATemplateThatTakesAnUnknownApartShowsNoPieceAsKnown(t *testing.T) {
+	p := newProject(t)
+	p.chart("cuts", "", configMap("cuts", `account: "{{ index (splitList ":" .Values.v) 4 }}", mode: plain`))
+	p.chart("parses", "", configMap("parses", `host: "{{ (fromJson .Values.v).host }}"`))
+	p.chart("merges", "", configMap("merges", `host: "{{ (toYaml .Values | fromYaml).v }}"`))
+	p.stack(`
+		units:
+		  cuts: {chart: cuts, values: {v: "${{ steps.infra.outputs.arn }}"}}
+		  parses: {chart: parses, values: {v: "${{ steps.infra.outputs.json }}"}}
+		  merges: {chart: merges, values: {v: "${{ steps.infra.outputs.host }}"}}`)
+	o := p.ok("preview", "--steps", infraSkipped)
+	o.says("account: (known after apply: steps.infra.outputs.arn)", "mode: plain", "host: (known after apply: steps.infra.outputs.host)")
+	equal(t, "the status", o.unit("parses").Status, result.Deferred)
+}

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -102,6 +101,14 @@ func visitTemplates(ch *chart.Chart, visit func(text string)) {
 	}
 }
 
+// ChartDigest covers the content of a chart and of its dependencies, and no value of the user's. It is empty for another source.
+func (s *Source) ChartDigest() string {
+	if s.chart == nil {
+		return ""
+	}
+	return s.chart.archive.Digest
+}
+
 // ChartName returns the name and version in the chart's Chart.yaml, or nothing for another source. It unpacks the chart.
 func (s *Source) ChartName() (name, version string, err error) {
 	if s.chart == nil {
@@ -134,7 +141,7 @@ func (c *chartSource) open() (*chart.Chart, error) {
 }
 
 func (c *chartSource) render(ctx context.Context, d *Draft) error {
-	output, err := c.firstThatRuns(ctx, d)
+	output, err := c.runTemplates(ctx, d)
 	if err != nil {
 		return err
 	}
@@ -145,22 +152,8 @@ func (c *chartSource) render(ctx context.Context, d *Draft) error {
 	return errors.Join(crdErr, err)
 }
 
-// firstThatRuns tries each reading of the values, since a template may need the very types that Helm would give it.
-func (c *chartSource) firstThatRuns(ctx context.Context, d *Draft) (map[string]string, error) {
-	var failures []error
-	for _, how := range []reading{asSpelled, asPlainTypes, asHelm} {
-		values, output, err := c.execute(ctx, d, how)
-		if _, inTemplate := errors.AsType[templateFailure](err); !inTemplate || !values.spelled && how == asSpelled {
-			return output, err
-		}
-		failures = append(failures, err)
-	}
-	// Any one of them may be the failure that the reading did not cause.
-	return nil, errors.Join(slices.CompactFunc(failures, func(a, b error) bool { return a.Error() == b.Error() })...)
-}
-
 // prepare types the values by the chart, and then leaves in the chart only the subcharts that they enable.
-func (c *chartSource) prepare(ch *chart.Chart, vary Vary, how reading) (*chartValues, error) {
+func (c *chartSource) prepare(ch *chart.Chart, vary Vary, how []reading) (*chartValues, error) {
 	values, err := c.typeValues(ch, vary, how)
 	if err != nil {
 		return nil, err
@@ -182,7 +175,7 @@ func valuesError(err error) error {
 }
 
 // execute runs the templates, and fills in all of the draft but its entries and notes.
-func (c *chartSource) execute(ctx context.Context, d *Draft, how reading) (*chartValues, map[string]string, error) {
+func (c *chartSource) execute(ctx context.Context, d *Draft, how []reading) (*chartValues, map[string]string, error) {
 	ch, err := c.open()
 	if err != nil {
 		return nil, nil, err
@@ -209,36 +202,14 @@ func (c *chartSource) execute(ctx context.Context, d *Draft, how reading) (*char
 		}
 	}
 	d.Release = &Release{Name: c.release, Namespace: d.Namespace, Chart: ch, Config: plainValues(values.tree)}
-	funcs := newTemplateFuncs(d.env, values.spelled)
+	funcs := newTemplateFuncs(d.env, values)
 	output, err := engine.Engine{CustomTemplateFuncs: funcs.all}.RenderWithContext(ctx, ch, top)
 	d.Tape = funcs.recorder.tape
 	switch {
-	case funcs.lookupErr != nil:
-		return values, nil, funcs.lookupErr
+	case funcs.failure != nil:
+		return values, nil, funcs.failure
 	case err != nil:
 		return values, nil, templateError(err)
 	}
 	return values, output, nil
-}
-
-// templateFailure is the cause of an error that arose in running the templates.
-type templateFailure string
-
-func (f templateFailure) Error() string { return string(f) }
-
-var templatePlace = regexp.MustCompile(`^(?:(?:execution|parse) error at \(|template: )?([^\s():]+):(\d+)(?::\d+)?\)?:?`)
-
-func templateError(err error) error {
-	var place diag.Place
-	message := err.Error()
-	if m := templatePlace.FindStringSubmatch(message); m != nil {
-		place.File, message = m[1], message[len(m[0]):]
-		place.Line, _ = strconv.Atoi(m[2])
-	}
-	// Lines are kept as they are, so that a secret which a template prints can still be found and scrubbed.
-	lines := strings.Split(strings.TrimSpace(message), "\n")
-	for i := range lines {
-		lines[i] = strings.TrimSpace(lines[i])
-	}
-	return diag.New(place, "%w", templateFailure(strings.Join(lines, " "))).WithHint("check the values that this template reads")
 }

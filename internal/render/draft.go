@@ -127,7 +127,17 @@ func (d *Draft) object(e *entry, t *kinds.Type, patcher *patcher) (o Object, wan
 	if o.Body.ID().Name == "" && o.Hook == nil && e.origin != fromStored {
 		return o, false, nameless(o)
 	}
+	if o.Body.ID().Name == "" {
+		o.Body = withHookName(o.Body)
+	}
 	return o, true, nil
+}
+
+// withHookName names a hook that has only a generateName. The name never changes, so that a later run finds what the hook left.
+func withHookName(o object.Object) object.Object {
+	const longestPrefix = 58 // As the server cuts it.
+	prefix := o.Text("metadata", "generateName")
+	return o.With(object.Keys("metadata", "name"), prefix[:min(len(prefix), longestPrefix)]+"hook")
 }
 
 func nameless(o Object) error {

@@ -135,6 +135,7 @@ func TestAChartsValuesTakeTheirDestinationsType(t *testing.T) {
 		{given: "0440", fallback: "420", template: "{{ .Values.v }}", want: "288"},
 		{given: "no", template: `{{ .Values.v }} {{ not .Values.v }} {{ eq .Values.v false }} {{ ternary "a" "b" .Values.v }}`, want: "no true true b"},
 		{given: "yes", fallback: "false", template: "{{ .Values.v }}", want: "true"},
+		{given: "0.0", template: "{{ .Values.v }} {{ not .Values.v }} {{ toJson .Values.v }} {{ toYaml .Values.v }} {{ addf .Values.v 1 }}", want: "0.0 true 0.0 0.0 1"},
 		{given: "1.50", template: "{{ gt .Values.v 1.2 }}", want: "true"},
 		{given: "2000000", template: "{{ gt .Values.v 1.2 }}", want: "true"},
 	} {
@@ -164,4 +165,13 @@ func TestATemplateThatNeedsHelmsTypesRespellsNoText(t *testing.T) {
 	}).values("{ratio: 1.50, tag: 1.10, account: 123456789012}")
 	objects := f.objects()
 	wantJSON(t, objects[0].Body.Get("data"), `{"v":"true 1.10 123456789012"}`)
+}
+
+func TestOnlyTheLiteralThatATemplateFailsOnLosesItsSpelling(t *testing.T) {
+	f := chartFixture(t, files{
+		"values.yaml": `limit: ""`,
+		"templates/c.yaml": configMap("c", "  v: {{ gt .Values.ratio 1.2 }} {{ lt .Values.limit 9.0 }}"+
+			" {{ .Values.version }} {{ .Values.agent }} {{ .Values.country }} {{ .Values.account }}"),
+	}).values("{version: 1.10, ratio: 1.50, agent: 007, country: no, limit: 5, account: 123456789012}")
+	wantJSON(t, f.objects()[0].Body.Get("data"), `{"v":"true true 1.10 007 no 123456789012"}`)
 }

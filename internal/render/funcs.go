@@ -1,6 +1,7 @@
 package render
 
 import (
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
+	"sigs.k8s.io/yaml"
 
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/object"
@@ -19,11 +21,11 @@ var sprigFuncs = sync.OnceValue(sprig.TxtFuncMap)
 type templateFuncs struct {
 	all      template.FuncMap
 	recorder *recorder
-	// lookupErr is kept apart, because Helm turns a function's error into text.
-	lookupErr error
+	// failure is why a function stopped the render. It is kept apart, because Helm turns a function's error into text.
+	failure error
 }
 
-func newTemplateFuncs(env Env, spelled bool) *templateFuncs {
+func newTemplateFuncs(env Env, values *chartValues) *templateFuncs {
 	f := &templateFuncs{
 		all:      template.FuncMap{"keys": sortedKeys, "values": sortedValues},
 		recorder: &recorder{replay: env.Replay, scramble: env.Scramble},
@@ -32,7 +34,7 @@ func newTemplateFuncs(env Env, spelled bool) *templateFuncs {
 		f.all["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 			found, err := env.Lookup(Query{apiVersion, kind, namespace, name})
 			if err != nil {
-				f.lookupErr = diag.New(diag.Place{}, "the chart's lookup of a %s failed: %w", kind, err)
+				f.failure = diag.New(diag.Place{}, "the chart's lookup of a %s failed: %w", kind, err)
 			}
 			if err != nil || found == nil {
 				return map[string]any{}, err
@@ -42,10 +44,30 @@ func newTemplateFuncs(env Env, spelled bool) *templateFuncs {
 		}
 	}
 	f.recorder.addFuncs(f.all)
-	if spelled {
+	if values.literals > 0 {
 		addSpelledFuncs(f.all)
 	}
+	if len(values.standIns) > 0 {
+		f.all["fromJson"] = f.parser(values.standIns, json.Unmarshal)
+		f.all["fromYaml"] = f.parser(values.standIns, func(data []byte, into any) error { return yaml.Unmarshal(data, into) })
+	}
 	return f
+}
+
+// parser reads a mapping as Helm does, but defers the render if the whole text is a stand-in. No stand-in has the keys
+// that the template goes on to read, so all would give the same empty fields, and those would pass for known.
+func (f *templateFuncs) parser(standIns map[string][]string, unmarshal func([]byte, any) error) any {
+	return func(text string) (map[string]any, error) {
+		if waitsOn := standIns[text]; waitsOn != nil {
+			f.failure = &Deferred{waitsOn}
+			return nil, f.failure
+		}
+		parsed := map[string]any{}
+		if err := unmarshal([]byte(text), &parsed); err != nil {
+			parsed["Error"] = err.Error()
+		}
+		return parsed, nil
+	}
 }
 
 // sortedKeys and sortedValues replace functions whose order differs from run to run.

@@ -57,6 +57,19 @@ func (n spelledNumber) MarshalJSON() ([]byte, error) {
 	return json.Marshal(n.plain())
 }
 
+// spelledZero is 0.0, which must be false in a template. A spelledNumber is text, and would be true.
+type spelledZero float64
+
+func (spelledZero) String() string { return "0.0" }
+
+func (spelledZero) plain() any { return 0.0 }
+
+// Format is that of any other spelled number.
+func (z spelledZero) Format(f fmt.State, verb rune) { spelledNumber(z.String()).Format(f, verb) }
+
+// MarshalJSON keeps the spelling.
+func (z spelledZero) MarshalJSON() ([]byte, error) { return []byte(z.String()), nil }
+
 // word is a boolean such as no or ON. Only a type of bool's kind can be false in a template, and it has no room for a
 // spelling, so each pair of spellings is a type.
 type word[S spellings] bool

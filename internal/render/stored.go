@@ -78,7 +78,7 @@ func (c *chartSource) enabledCRDs(vary Vary) ([]*entry, error) {
 		return nil, err
 	}
 	if len(ch.Dependencies()) > 0 {
-		if _, err := c.prepare(ch, vary, asHelm); err != nil {
+		if _, err := c.prepare(ch, vary, nil); err != nil {
 			return nil, err
 		}
 	}

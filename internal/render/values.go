@@ -14,39 +14,30 @@ import (
 	"github.com/stowage-ci/stowage/internal/value"
 )
 
-// reading is how the literals that Helm would respell are given to templates.
-type reading uint8
-
-// The readings, in the order in which they are tried.
-const (
-	asSpelled reading = iota
-	// asPlainTypes has no types of ours, but still text where text belongs, and integers where they are large.
-	asPlainTypes
-	asHelm
-)
-
 // chartValues are the user's values as templates get them.
 type chartValues struct {
 	tree map[string]any
-	// spelled says that Helm would read some of the literals in another way.
-	spelled bool
 	// unknown are the paths of the values that hold a stand-in.
 	unknown [][]string
-	how     reading
+	// standIns leads from the text of each stand-in to the names of what it waits on.
+	standIns map[string][]string
+	// literals counts those that Helm would respell, and how has a reading for each. If it is nil, all are as spelled.
+	literals int
+	how      []reading
 }
 
-func (c *chartSource) typeValues(ch *chart.Chart, vary Vary, how reading) (*chartValues, error) {
+func (c *chartSource) typeValues(ch *chart.Chart, vary Vary, how []reading) (*chartValues, error) {
 	root := &destination{schemaOf: func(ch *chart.Chart) *jsonschema.Schema {
 		schema, _ := c.schema(ch) // Validation reports a broken schema, if its chart is enabled.
 		return schema
 	}}
 	root.enter(ch)
-	w := varier[*destination]{vary: vary, everyText: true}
+	w := varier[*destination]{vary: vary, everyText: true, standIns: map[string][]string{}}
 	varied := w.tree(c.values, root, "")
 	if err := join(w.errs...); err != nil {
 		return nil, err
 	}
-	values := &chartValues{how: how, unknown: unknownPaths(c.values, nil)}
+	values := &chartValues{how: how, unknown: unknownPaths(c.values, nil), standIns: w.standIns}
 	values.tree, _ = values.convert(varied, root).(map[string]any)
 	return values, nil
 }
@@ -108,21 +99,32 @@ func castText(v *value.Value, at *destination) *value.Value {
 	return v
 }
 
+// nextLiteral counts a literal that Helm would respell, and says how to read it.
+func (c *chartValues) nextLiteral() reading {
+	c.literals++
+	if c.literals > len(c.how) {
+		return asSpelled
+	}
+	return c.how[c.literals-1]
+}
+
 func (c *chartValues) boolean(v *value.Value, at *destination) any {
-	switch shape := at.Shape(); {
+	shape := at.Shape()
+	switch {
 	case at.demanded() == kinds.Text:
 		return v.Text
-	case isOrdinary(v) || shape == kinds.Boolean || c.how == asHelm:
+	case isOrdinary(v) || shape == kinds.Boolean:
 		// As text, false would be true, so a default of "" is not reason enough.
 		return v.Truth()
-	case shape == kinds.Text:
-		c.spelled = true
+	}
+	how := c.nextLiteral()
+	switch {
+	case shape == kinds.Text && how != asHelm:
 		return v.Text
+	case how == asSpelled:
+		return spelledBool(v)
 	}
-	if c.spelled = true; c.how == asPlainTypes {
-		return v.Truth()
-	}
-	return spelledBool(v)
+	return v.Truth()
 }
 
 var octal = regexp.MustCompile(`^0o?[0-7]+$`)
@@ -134,25 +136,27 @@ func (c *chartValues) number(v *value.Value, at *destination) any {
 	if !isFloat {
 		float = float64(integer)
 	}
-	isNumeric := shape == kinds.Integer || shape == kinds.Float
+	// As text, 0 would be true.
+	wantsText := shape == kinds.Text && v.Text != "0"
+	wantsNumber := shape == kinds.Integer || shape == kinds.Float
 	switch {
 	case at.demanded() == kinds.Text:
 		return v.Text
-	case c.how == asHelm:
+	case isOrdinary(v) && !wantsText, wantsNumber && (float == 0 || octal.MatchString(v.Text)):
 		return float
-	case shape == kinds.Text && v.Text != "0":
-		// As text, 0 would be true.
-		c.spelled = true
+	}
+	how := c.nextLiteral()
+	switch {
+	case how == asHelm:
+		return float
+	case wantsText:
 		return v.Text
-	case isOrdinary(v), isNumeric && (float == 0 || octal.MatchString(v.Text)):
-		return float
-	}
-	c.spelled = true
-	if !isFloat && v.Text == strconv.FormatInt(integer, 10) {
+	case !isFloat && v.Text == strconv.FormatInt(integer, 10):
 		return integer
-	}
-	if c.how == asPlainTypes {
+	case how == asPlainTypes:
 		return float
+	case v.Text == spelledZero(0).String():
+		return spelledZero(0)
 	}
 	return spelledNumber(v.Text)
 }

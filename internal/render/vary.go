@@ -43,7 +43,9 @@ type varier[P position[P]] struct {
 	vary Vary
 	// everyText has vary asked about text with no marks too.
 	everyText bool
-	errs      []error
+	// standIns, unless it is nil, collects the texts that vary gave for whole unknown values.
+	standIns map[string][]string
+	errs     []error
 }
 
 func (w *varier[P]) tree(v *value.Value, at P, key string) *value.Value {
@@ -94,6 +96,9 @@ func (w *varier[P]) scalar(v *value.Value, shape kinds.Shape, key string) *value
 		text.WriteString(part.Text)
 	}
 	varied.Text = text.String()
+	if w.standIns != nil && v.Kind == value.Unknown && varied.Text != "" {
+		w.standIns[varied.Text] = awaited
+	}
 	if v.Kind == value.Unknown || varied.Text != v.Text && !readsAs(v.Kind, varied.Text) {
 		varied.Kind, varied.Loose = value.String, true
 	}

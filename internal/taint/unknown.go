@@ -26,13 +26,17 @@ type standIns struct {
 // token is in every stand-in of the first family.
 const token = "standin"
 
-// families are tried in turn, for templates that parse a value: as a version or an address, for instance.
+// families are tried in turn, for templates that parse a value: as a version, an address or many pieces.
 var families = []standIns{
 	{a: token + "%dx", b: "7%d3"},
 	{a: token + "%dx", b: "probe%dother"},
 	{a: "1.%d.1", b: "22.%d.22"},
 	{a: "192.0.2.1", b: "203.0.113.202"},
 	{a: "https://" + token + "%d.invalid:1/a", b: "http://probe%d.other.test:22/bb"},
+	{
+		a: "a://" + token + "%d.b.c.d.e.invalid:1/f-g-h_i:j:111111111111:k/l/m,n@o=p",
+		b: "zz://probe%d.yy.xx.ww.vv.test:22/uu-tt-ss_rr:qq:2222222222222:pp/oo/nn,mm@ll=kk",
+	},
 	{a: token + "%dx", b: "probe%dother", off: true},
 }
 
