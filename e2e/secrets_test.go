@@ -302,3 +302,19 @@ func TestAChartThatTakesNoDecoyIsHiddenWhole(t *testing.T) {
 	}
 	equal(t, "the user", p.get("ConfigMap/web").Text("data", "user"), "MARKER")
 }
+
+func TestWhatTheServerCopiesFromAHiddenOrUnknownFieldIsMarkedToo(t *testing.T) {
+	p := newProject(t)
+	p.manifests(`
+		apiVersion: v1
+		kind: Service
+		metadata: {name: db}
+		spec: {ports: [{name: a, port: "${{ secrets.port }}"}, {name: b, port: "${{ steps.infra.outputs.port }}"}, {name: c, port: 80}]}`)
+	p.ok("apply", "--secrets", "port: 61001", "--steps", infraGave(`"port": "62001"`))
+
+	_, all, comment := p.printed(0, "preview", "--secrets", "port: 61002", "--steps", infraGave(`"port": "62002"`))
+	lacks(t, all, ": 6100")
+	lacks(t, comment, ": 6200")
+	contains(t, all, "targetPort: 62002")
+	p.ok("preview", "--secrets", "port: 61001", "--steps", infraSkipped).says("targetPort: (known after apply: steps.infra.outputs.port)")
+}

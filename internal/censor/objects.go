@@ -24,11 +24,15 @@ const changed = "  # changed"
 
 // Hide returns the two sides with placeholders for all that the audience may not read.
 func (c *Censor) Hide(change Change, audience Audience) (before, after object.Object) {
-	h := hiding{Censor: c, Change: change, audience: audience, before: change.Before.Copy(), after: change.After.Copy(), texts: map[string]string{}}
-	for _, mask := range change.Masks {
+	h := hiding{
+		Censor: c, Change: change, audience: audience,
+		before: change.Before.Copy(), after: change.After.Copy(), texts: map[string]string{},
+	}
+	h.markUnknownDefaults()
+	for _, mask := range h.withDefaults(change.Masks) {
 		h.hide(mask, true)
 	}
-	for _, mask := range change.OldMasks {
+	for _, mask := range h.withDefaults(change.OldMasks) {
 		h.hideOld(mask)
 	}
 	h.hideSecretData()

@@ -62,6 +62,7 @@ func (v viewer) removal(r *plan.Removal) Both[result.Object] {
 	id := v.plan.Censor.ID(plan.Shown(r.Entry))
 	o := identify(id, r.Entry.Version)
 	o.Action, o.MayChange, o.Status = r.Action(), r.Unsure, cmp.Or(r.Status, v.Unreached)
+	o.Takes = r.Takes
 	reason := r.Reason
 	var change *censor.Change
 	switch {
