@@ -251,6 +251,43 @@ func TestDefaultedFieldsDoNotBlockAChangeOfType(t *testing.T) {
 	p.converged()
 }
 
+func TestAHandEditThatRulesOutAFieldOfTheManifestIsSetBack(t *testing.T) {
+	p := newProject(t)
+	const fromField = "valueFrom: {fieldRef: {fieldPath: metadata.name}}"
+	p.manifests(deployment("web", "web:1", "replicas: 0",
+		"env: [{name: A, value: a}, {name: B, "+fromField+"}, {name: C, "+fromField+"}], readinessProbe: {httpGet: {port: 80}}"),
+		service("web", "type: NodePort"))
+	p.ok("apply")
+	before := p.get("Deployment/web")
+	p.tool("kubectl", "patch", "deployment/web", "--patch", `spec: {template: {spec: {containers: [{name: main,
+	  env: [{name: EXTRA, value: stays}, {name: A, value: null, `+fromField+`}, {name: B, value: b, valueFrom: null},
+	    {name: C, valueFrom: {fieldRef: null, secretKeyRef: {name: s, key: k}}}],
+	  readinessProbe: {httpGet: null, tcpSocket: {port: 80}, periodSeconds: 7}}]}}}`)
+	p.tool("kubectl", "patch", "service/web", "--type=json", "--patch", "[{op: replace, path: /spec/ports/0/port, value: 81}]")
+	nodePort := p.field("Service/web", "spec.ports[0].nodePort")
+
+	p.ok("preview").does("update Deployment/web", "update Service/web")
+	p.ok("apply").does("update Deployment/web", "update Service/web")
+	equal(t, "the port", fmt.Sprint(p.field("Service/web", "spec.ports[0].port")), "80")
+	equal(t, "the node port", p.field("Service/web", "spec.ports[0].nodePort"), nodePort)
+	equal(t, "the UID", p.get("Deployment/web").UID(), before.UID())
+	for path, want := range map[string]any{
+		"env[name=A].value": "a", "env[name=B].value": nil, "env[name=C].valueFrom.secretKeyRef": nil, "env[name=EXTRA].value": "stays",
+		"readinessProbe.tcpSocket": nil, "readinessProbe.periodSeconds": 7,
+	} {
+		equal(t, path, fmt.Sprint(p.field("Deployment/web", containerOf+"."+path)), fmt.Sprint(want))
+	}
+	p.converged()
+}
+
+func TestAnObjectThatTheServerRefusesIsNotCountedAsUnchanged(t *testing.T) {
+	p := newProject(t)
+	p.manifests(configMap("c", "a: b") + "\nimmutable: true")
+	p.ok("apply")
+	p.manifests(configMap("c", "a: c") + "\nimmutable: true")
+	equal(t, "the status", p.fails("preview").object("ConfigMap/c").Status, result.Failed)
+}
+
 func TestStatusReportsDriftAndHealthAndWritesNothing(t *testing.T) {
 	p := newProject(t)
 	p.manifests(configMap("c", "a: b"), deployment("web", "web:1", "", ""))

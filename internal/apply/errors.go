@@ -11,7 +11,6 @@ import (
 
 	"github.com/stowage-ci/stowage/internal/cluster"
 	"github.com/stowage-ci/stowage/internal/diag"
-	"github.com/stowage-ci/stowage/internal/object"
 )
 
 func causes(err error) []metav1.StatusCause {
@@ -45,21 +44,6 @@ func ImmutableFields(err error) (names []string) {
 		}
 	}
 	return names
-}
-
-// blockedFields returns the fields that the server objects to although the request does not have them.
-func blockedFields(err error, request, live object.Object) (blocked []object.Path) {
-	for _, cause := range causes(err) {
-		path, err := object.ParsePath(cause.Field)
-		if err != nil || cause.Type == metav1.CauseTypeFieldValueRequired || mentions(cause.Message, immutable...) {
-			continue
-		}
-		_, wanted := request.At(path)
-		if _, exists := live.At(path); exists && !wanted && !slices.ContainsFunc(path, func(s object.Step) bool { return s.Item }) {
-			blocked = append(blocked, path)
-		}
-	}
-	return blocked
 }
 
 // Denied reports whether the role lacks the right, as opposed to an admission rule forbidding the object.

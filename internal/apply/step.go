@@ -24,7 +24,7 @@ type Step struct {
 	Live object.Object
 	// Carry are the fields that keep their live values.
 	Carry []object.Path
-	// blocked are defaulted fields that the server will not have beside the new ones, as rollingUpdate beside Recreate.
+	// blocked are live fields that the server will not have beside the new ones, as rollingUpdate beside Recreate.
 	blocked []object.Path
 }
 
@@ -64,8 +64,10 @@ func (s *Step) Restamps(after object.Object) bool {
 func (s *Step) DryRun(ctx context.Context, c *cluster.Client) (object.Object, error) {
 	how := cluster.Write{Manager: s.Stamp.Manager(), DryRun: true}
 	after, err := c.Apply(ctx, s.Resource, s.Request(), how)
-	s.blocked = blockedFields(err, s.Request(), s.Live)
-	if s.blocked != nil || (err == nil || apierrors.IsInvalid(err)) && fields.HandOver(s.Live, how.Manager) != nil {
+	s.blocked = s.blockedFields(err)
+	judged := err == nil || apierrors.IsInvalid(err)
+	takesOver := judged && fields.HandOver(s.Live, how.Manager) != nil
+	if takesOver || s.blocked != nil {
 		// A dry-run apply cannot take over fields first, so the removals are worked out here and the server adds its defaults.
 		return s.rewrite(ctx, c, s.Live, how)
 	}
@@ -83,9 +85,14 @@ func (s *Step) CheckNew(ctx context.Context, c *cluster.Client) error {
 }
 
 func (s *Step) rewrite(ctx context.Context, c *cluster.Client, live object.Object, how cluster.Write) (object.Object, error) {
-	merged := fields.Merge(live, s.requestOver(live))
+	request := s.requestOver(live)
+	merged := fields.Merge(live, request)
 	for _, path := range s.blocked {
-		merged = merged.Without(path)
+		if wanted, ok := request.At(path); ok {
+			merged = merged.With(path, wanted)
+		} else {
+			merged = merged.Without(path)
+		}
 	}
 	return patchTo(ctx, c, s.Ref, live, merged, how)
 }
