@@ -194,31 +194,36 @@ func TestTheNextRunConvergesAfterARunIsKilledAtAnyWrite(t *testing.T) {
 	goals := []faultGoal{oldStack, newStack, noStack}
 	for _, cut := range goals {
 		t.Run(map[faultGoal]string{oldStack: "install", newStack: "upgrade", noStack: "destroy"}[cut], func(t *testing.T) {
-			var all errgroup.Group
-			all.SetLimit(faultsAtOnce)
-			var past atomic.Bool
-			var cuts atomic.Int32
-			for writes := 1; !past.Load() && !t.Failed(); writes++ {
-				for i, next := range goals {
-					if !allFaults && writes%len(goals) != i {
-						continue
-					}
-					all.Go(func() error {
-						t.Run(fmt.Sprintf("after %d writes, then %s", writes, next), func(t *testing.T) {
-							if !past.Load() && cutAndRecover(t, cut, writes, next) {
-								cuts.Add(1)
-							} else {
-								past.Store(true)
-							}
-						})
-						return nil
-					})
-				}
-			}
-			must(t, all.Wait())
-			t.Logf("recovered from %d cuts", cuts.Load())
+			cutAtEachWrite(t, goals, func(t *testing.T, writes int, next faultGoal) bool { return cutAndRecover(t, cut, writes, next) })
 		})
 	}
+}
+
+// cutAtEachWrite tries ever later cuts, with the next runs in rotation, until one comes after the run's last write.
+func cutAtEachWrite(t *testing.T, nextRuns []faultGoal, try func(t *testing.T, writes int, next faultGoal) (wasCut bool)) {
+	var all errgroup.Group
+	all.SetLimit(faultsAtOnce)
+	var past atomic.Bool
+	var cuts atomic.Int32
+	for writes := 1; !past.Load() && !t.Failed(); writes++ {
+		for i, next := range nextRuns {
+			if !allFaults && writes%len(nextRuns) != i {
+				continue
+			}
+			all.Go(func() error {
+				t.Run(fmt.Sprintf("after %d writes, then %s", writes, next), func(t *testing.T) {
+					if !past.Load() && try(t, writes, next) {
+						cuts.Add(1)
+					} else {
+						past.Store(true)
+					}
+				})
+				return nil
+			})
+		}
+	}
+	must(t, all.Wait())
+	t.Logf("recovered from %d cuts", cuts.Load())
 }
 
 func cutAndRecover(t *testing.T, cut faultGoal, writes int, next faultGoal) (wasCut bool) {
@@ -237,10 +242,60 @@ func cutAndRecover(t *testing.T, cut faultGoal, writes int, next faultGoal) (was
 			t.Fatalf("%s has lost its UID", name)
 		}
 	}
-	if _, locked := left["Lease/stowage.shop"]; locked {
-		p.edit("Lease/stowage.shop", "spec: {renewTime: '2000-01-01T00:00:00.000000Z'}")
-	}
+	p.lapse("Lease/stowage.shop")
 	p.reach(next, left)
+	return true
+}
+
+// lapse saves waiting for a killed run's lock.
+func (p *project) lapse(lease string) {
+	if p.find(lease) != nil {
+		p.edit(lease, "spec: {renewTime: '2000-01-01T00:00:00.000000Z'}")
+	}
+}
+
+func TestNamespacesAndCRDsAreNeitherLostNorOrphanedByAKill(t *testing.T) {
+	t.Parallel()
+	for name, cut := range map[string]faultGoal{"install": oldStack, "destroy": noStack} {
+		t.Run(name, func(t *testing.T) {
+			cutAtEachWrite(t, []faultGoal{oldStack, noStack}, func(t *testing.T, writes int, next faultGoal) bool {
+				return cutAmongProtectedKinds(t, cut, writes, next)
+			})
+		})
+	}
+}
+
+// cutAmongProtectedKinds has a stack that makes the namespace of its record, and may delete that and its CRD, but not
+// the Namespace that it declares.
+func cutAmongProtectedKinds(t *testing.T, cut faultGoal, writes int, next faultGoal) (wasCut bool) {
+	const home, kept, crd = "Namespace/$NS-home", "Namespace/$NS-kept", "CustomResourceDefinition/widgets.$NS.example.com"
+	command := map[faultGoal]string{oldStack: "apply", noStack: "destroy"}
+	p := projectOn(t, lab.Shared(t))
+	p.write("crd.yaml", widgetCRD(""))
+	p.write("app.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: $NS-kept}\n---\n"+widget("w, namespace: $NS-kept", ""))
+	p.stack("namespace: $NS-home\nallowDelete: [" + home + ", " + crd + "]\n" +
+		"units: {crd: {manifests: crd.yaml}, app: {manifests: app.yaml, ready: {Widget/w: false}}}")
+	if cut == noStack {
+		p.ok("apply")
+	}
+	if !p.cutOff(command[cut], writes) {
+		return false
+	}
+	keptUID := p.find(kept).UID()
+	if cut == noStack && keptUID == "" {
+		t.Fatal("the protected namespace is gone")
+	}
+	p.lapse("Lease/$NS-home/stowage.shop")
+	p.ok(command[next])
+	if keptUID != "" {
+		equal(t, "the protected namespace's UID", p.get(kept).UID(), keptUID)
+	}
+	if next == noStack {
+		p.absent(home, crd)
+		return true
+	}
+	p.get("Widget.$NS.example.com/$NS-kept/w")
+	p.converged()
 	return true
 }
 

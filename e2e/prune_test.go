@@ -169,13 +169,15 @@ func TestAnEmptyRenderFailsBeforeAnyWrite(t *testing.T) {
 		p.fails("apply")
 		seen.noWrites(t)
 	}
-	for _, units := range []string{"", "units:"} {
+	for _, units := range []string{"", "units:", "units: {}"} {
 		p.stack(units)
 		p.fails("apply")
 		seen.noWrites(t)
 	}
 	withSource("manifests: generated.yaml, allowEmpty: true")
 	p.ok("apply").does("delete ConfigMap/a", "update ConfigMap/other")
+	p.stack("units: {other: {manifests: other.yaml, enabled: false}}")
+	p.ok("apply").does("delete ConfigMap/other")
 }
 
 func TestALimitedRunPrunesNothingOutsideIt(t *testing.T) {

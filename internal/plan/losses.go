@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -12,6 +13,7 @@ import (
 	"github.com/stowage-ci/stowage/internal/cluster"
 	"github.com/stowage-ci/stowage/internal/inventory"
 	"github.com/stowage-ci/stowage/internal/object"
+	"github.com/stowage-ci/stowage/internal/result"
 )
 
 // findNeeded finds the Namespaces and CRDs whose deletion would take with it something that stays.
@@ -20,12 +22,13 @@ func (p *Plan) findNeeded(ctx context.Context) error {
 	holds := func(id object.ID, why string) {
 		needed[object.NamespaceID(id.Namespace)] = "it holds " + why
 		if ref, served := p.refOf(id, ""); served && id.Custom() {
-			needed[object.ID{Group: object.CRD.Group, Kind: object.CRD.Kind, Name: ref.Resource.Plural + "." + id.Group}] = "it defines " + why
+			needed[crdOf(ref)] = "it defines " + why
 		}
 	}
 	leaving := map[object.ID]bool{}
 	for _, r := range p.Removals {
-		if leaving[r.ID] = !r.Unsure; r.Seen.Exists() && apply.Pinned(r.Seen.Meta) && !r.ID.Is(object.CRD) {
+		leaving[r.ID] = !r.Unsure
+		if r.Seen.Exists() && apply.Pinned(r.Seen.Meta) && !r.ID.Is(object.CRD) {
 			holds(r.ID, "an object that is annotated to be kept")
 		} else if r.Seen != nil && r.Seen.Denied != nil {
 			holds(r.ID, "an object that the role may not read")
@@ -101,45 +104,63 @@ func (p *Plan) describeLosses(ctx context.Context) error {
 	return all.Wait()
 }
 
-func (p *Plan) lossOf(ctx context.Context, r *Removal) (string, error) {
-	var kinds []object.ID
-	namespace := ""
+// lossOf words what goes with an object, and sets the removal's Takes.
+func (p *Plan) lossOf(ctx context.Context, r *Removal) (loss string, err error) {
 	switch {
 	case r.ID.Is(object.Claim) || r.ID.Is(object.Volume):
 		return "the volume's data with it", nil
 	case r.ID.Is(object.Namespace):
-		kinds, namespace = contents, r.ID.Name
+		r.Takes, err = p.count(ctx, contents, r.ID.Name)
+		present := slices.DeleteFunc(slices.Clone(contents), func(kind object.ID) bool { return r.Takes[kind.Kind] == 0 })
+		if len(present) == 0 {
+			return "all that is in it", err
+		}
+		return "all that is in it (" + listCounts(present, r.Takes) + ")", err
 	case r.ID.Is(object.CRD):
+		var defined []object.ID
 		for _, resource := range p.catalog.Resources() {
 			if resource.Plural+"."+resource.Group == r.ID.Name {
-				kinds = []object.ID{{Group: resource.Group, Kind: resource.Kind}}
+				defined = []object.ID{{Group: resource.Group, Kind: resource.Kind}}
 			}
 		}
-	default:
-		return "", nil
+		r.Takes, err = p.count(ctx, defined, "")
+		return "every instance with it (" + listCounts(defined, r.Takes) + ")", err
 	}
-	counts := make([]string, len(kinds))
+	return "", nil
+}
+
+// count returns how many objects of each kind there are in a namespace or, for "", in the cluster.
+func (p *Plan) count(ctx context.Context, kinds []object.ID, namespace string) (map[string]int, error) {
+	numbers := make([]int, len(kinds))
 	var all errgroup.Group
 	for i, kind := range kinds {
 		all.Go(func() error {
 			ref, _ := p.refOf(kind, "")
 			items, _, err := p.Client.ListMeta(ctx, ref.Resource, namespace, cluster.ListOptions{})
 			if apierrors.IsForbidden(err) || cluster.IsWebhookDown(err) {
-				counts[i] = "any " + kind.Kind + ","
+				numbers[i] = result.Uncounted
 				return nil
-			} else if len(items) > 0 || namespace == "" {
-				counts[i] = fmt.Sprintf("%d %s,", len(items), kind.Kind)
 			}
+			numbers[i] = len(items)
 			return err
 		})
 	}
 	err := all.Wait()
-	listed := strings.TrimSuffix(strings.Join(strings.Fields(strings.Join(counts, " ")), " "), ",")
-	switch {
-	case namespace == "":
-		return "every instance with it (" + listed + ")", err
-	case listed == "":
-		return "all that is in it", err
+	counts := map[string]int{}
+	for i, kind := range kinds {
+		counts[kind.Kind] = numbers[i]
 	}
-	return "all that is in it (" + listed + ")", err
+	return counts, err
+}
+
+func listCounts(kinds []object.ID, counts map[string]int) string {
+	var parts []string
+	for _, kind := range kinds {
+		if n := counts[kind.Kind]; n == result.Uncounted {
+			parts = append(parts, "any "+kind.Kind)
+		} else {
+			parts = append(parts, fmt.Sprintf("%d %s", n, kind.Kind))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

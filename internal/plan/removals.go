@@ -6,14 +6,10 @@ import (
 	"slices"
 
 	"github.com/stowage-ci/stowage/internal/apply"
-	"github.com/stowage-ci/stowage/internal/censor"
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/inventory"
 	"github.com/stowage-ci/stowage/internal/object"
-	"github.com/stowage-ci/stowage/internal/release"
-	"github.com/stowage-ci/stowage/internal/render"
 	"github.com/stowage-ci/stowage/internal/result"
-	"github.com/stowage-ci/stowage/internal/taint"
 )
 
 // Removal is the plan for a recorded object that the stack no longer wants.
@@ -27,27 +23,14 @@ type Removal struct {
 	Unsure bool
 	// WithNamespace says that the object is not deleted itself, but goes when its namespace does.
 	WithNamespace bool
+	// Takes counts, by kind, the objects that go with a Namespace or a CRD. A count may be result.Uncounted.
+	Takes map[string]int
+	// decided says that the verdict takes neither a look at the object nor the gate.
+	decided bool
 }
 
 // Writes reports whether the removal changes the cluster or the record.
 func (r *Removal) Writes() bool { return !r.Unsure && (r.Fate != apply.Keep || !r.Entry.Kept) }
-
-// Uninstall is the plan for a release that the stack no longer has.
-type Uninstall struct {
-	inventory.Release
-	Outcome
-	Unit    string
-	History *release.History
-	Hooks   []*Hook
-}
-
-// RunningHooks returns the hooks that are still to run before the release's objects are deleted, and after.
-func (u *Uninstall) RunningHooks() (before, after []*Hook) {
-	if len(u.Hooks) > 0 && u.History.Latest().Status != release.Uninstalling {
-		before = HooksOn(u.Hooks, release.Delete.Before())
-	}
-	return before, HooksOn(u.Hooks, release.Delete.After())
-}
 
 // Gate returns the gate that every deletion passes.
 func (p *Plan) Gate() apply.Gate {
@@ -67,20 +50,22 @@ func (p *Plan) PlanRemovals(ctx context.Context) error {
 		return nil
 	}
 	p.Removals, p.Uninstalls = nil, nil
-	if i := slices.IndexFunc(p.Units, func(u *Unit) bool { return u.Err != nil || !u.Selected && u.Deferred != "" }); i >= 0 {
-		p.holdRemovalsFor(p.Units[i])
-		return nil
+	if p.Purpose != Destroy && p.Selected == nil && len(p.byUnit) > 0 {
+		if err := p.Stack.CheckHasUnits(); err != nil {
+			return err
+		}
+	}
+	for _, u := range p.Units {
+		if u.Err != nil || !u.Selected && u.Deferred != "" {
+			p.holdRemovalsFor(u)
+			return nil
+		}
 	}
 	candidates := maps.Clone(p.entries)
 	if err := p.planUninstalls(ctx, candidates); err != nil {
 		return err
 	}
-	if home := p.live.Get(object.NamespaceID(p.Home)); p.Purpose == Destroy && p.Selected == nil && home != nil && p.Owner.Holds(home.Meta) {
-		// It is made before there is anywhere to record it, and outlasts the record.
-		if id := object.NamespaceID(p.Home); candidates[id] == nil {
-			candidates[id] = &inventory.Entry{ID: id, Version: "v1", Role: inventory.Implied, Kept: !p.Stored.Exists}
-		}
-	}
+	p.addHome(candidates)
 	hooks := map[object.ID]bool{}
 	for _, u := range p.Units {
 		for _, hook := range u.Hooks {
@@ -92,34 +77,56 @@ func (p *Plan) PlanRemovals(ctx context.Context) error {
 	}
 	var refs []apply.Ref
 	for _, id := range slices.SortedFunc(maps.Keys(candidates), object.ID.Compare) {
-		e := candidates[id]
-		unsure, stays := p.doubts(e)
-		if stays || p.wanted[id] != nil || hooks[id] {
+		if p.wanted[id] != nil || hooks[id] || p.stays(candidates[id]) {
 			continue
 		}
-		ref, served := p.refOf(id, e.Version)
-		if u := p.Unit(e.Unit); e.Role == inventory.ChartCRD && u != nil && u.Spec.SkipCRDs {
-			// That says who manages the CRD, and not that it is unwanted.
-			left := apply.Verdict{Fate: apply.Forget, Reason: "skipCRDs is set, so it is left as it is and no longer tracked"}
-			p.Removals = append(p.Removals, &Removal{Claim: apply.Claim{Ref: ref}, Verdict: left, Entry: e})
+		r := p.removalOf(candidates[id])
+		if r == nil {
 			continue
 		}
-		if !served && p.catalog.Unavailable(id.Group) {
-			p.Warn(diag.New(diag.Place{Unit: e.Unit, Object: Shown(e).String()}, "the API group %s does not answer, so the object stays recorded", id.Group).
-				WithHint("mend or delete its APIService, and run again"))
-			continue
-		}
-		r := &Removal{Claim: apply.Claim{Ref: ref, UID: e.UID, Alongside: e.Alongside}, Entry: e, Unsure: unsure}
-		if p.Removals = append(p.Removals, r); served {
-			refs = append(refs, ref)
-		} else {
-			r.Reason = "its kind is no longer served, so it is dropped from the record"
+		p.Removals = append(p.Removals, r)
+		if !r.decided {
+			refs = append(refs, r.Ref)
 		}
 	}
 	if err := p.live.Look(ctx, refs); err != nil {
 		return err
 	}
 	return p.judgeRemovals(ctx, refs)
+}
+
+// addHome adds the namespace of the record to a whole destroy, if the stack made it. It is made before there is anywhere
+// to record it, and outlasts the record.
+func (p *Plan) addHome(candidates map[object.ID]*inventory.Entry) {
+	id := object.NamespaceID(p.Home)
+	if p.Purpose != Destroy || p.Selected != nil || candidates[id] != nil {
+		return
+	}
+	if home := p.live.Get(id); home != nil && p.Owner.Holds(home.Meta) {
+		candidates[id] = &inventory.Entry{ID: id, Version: "v1", Role: inventory.Implied, Kept: !p.Stored.Exists}
+	}
+}
+
+// removalOf begins the removal of an entry that is not wanted. It returns nil if the entry must stay as it is for now.
+func (p *Plan) removalOf(e *inventory.Entry) *Removal {
+	ref, served := p.refOf(e.ID, e.Version)
+	u := p.Unit(e.Unit)
+	if e.Role == inventory.ChartCRD && u != nil && u.Spec.SkipCRDs {
+		// That says who manages the CRD, and not that it is unwanted.
+		left := apply.Verdict{Fate: apply.Forget, Reason: "skipCRDs is set, so it is left as it is and no longer tracked"}
+		return &Removal{Claim: apply.Claim{Ref: ref}, Verdict: left, Entry: e, decided: true}
+	}
+	if !served && p.catalog.Unavailable(e.Group) {
+		p.Warn(diag.New(diag.Place{Unit: e.Unit, Object: Shown(e).String()}, "the API group %s does not answer, so the object stays recorded", e.Group).
+			WithHint("mend or delete its APIService, and run again"))
+		return nil
+	}
+	r := &Removal{Claim: apply.Claim{Ref: ref, UID: e.UID, Alongside: e.Alongside}, Entry: e, Unsure: p.mayStay(e)}
+	if !served {
+		r.Verdict = apply.Verdict{Fate: apply.Forget, Reason: "its kind is no longer served, so it is dropped from the record"}
+		r.decided = true
+	}
+	return r
 }
 
 // holdRemovalsFor is for a unit outside the run that cannot say what it wants, and so may have taken over anything.
@@ -138,7 +145,8 @@ func addStrays(candidates map[object.ID]*inventory.Entry, strays []*inventory.En
 	for _, stray := range strays {
 		if recorded := candidates[stray.ID]; recorded != nil {
 			again := *recorded
-			again.UID, stray = "", &again
+			again.UID = ""
+			stray = &again
 		}
 		candidates[stray.ID] = stray
 	}
@@ -149,20 +157,36 @@ func (p *Plan) mayBeRenamed() bool {
 	return slices.ContainsFunc(p.Units, func(u *Unit) bool { return u.Deferred != "" && u.Recorded == nil })
 }
 
-// doubts says whether it is not known yet that an entry is unwanted, or whether it stays for another reason.
-func (p *Plan) doubts(e *inventory.Entry) (unsure, stays bool) {
+// stays reports whether an entry that no unit wants is still not this run's to remove.
+func (p *Plan) stays(e *inventory.Entry) bool {
+	limited := p.Selected != nil
+	if !p.selects(e.Unit) || limited && p.mayBeWantedOutside(e.ID) {
+		return true
+	}
+	if e.Role == inventory.Implied {
+		// Any unit may need the namespace, so all must have had their say.
+		return limited || slices.ContainsFunc(p.Units, func(u *Unit) bool { return !u.Final() })
+	}
+	u := p.Unit(e.Unit)
+	if u == nil {
+		return false
+	}
+	return u.Deferred != "" || e.Role == inventory.Hook && u.Release != nil
+}
+
+// mayStay reports whether an entry may turn out to be wanted once the unknown values are known.
+func (p *Plan) mayStay(e *inventory.Entry) bool {
 	u := p.Unit(e.Unit)
 	switch {
-	case !p.selects(e.Unit) || p.Selected != nil && p.wanted[e.ID] == nil && p.mayBeWantedOutside(e.ID):
-		return false, true
 	case e.Role == inventory.Implied:
-		return false, slices.ContainsFunc(p.Units, func(u *Unit) bool { return !u.Final() || !u.Selected }) || p.Selected != nil
+		return false
 	case u == nil:
-		return p.mayBeRenamed(), false
-	case e.Role == inventory.Hook && u.Release != nil, u.Deferred != "":
-		return false, true
+		return p.mayBeRenamed()
+	case u.blind:
+		return true
 	}
-	return len(u.WaitsOn) > 0 && (u.Release != nil || slices.ContainsFunc(u.Changes, (*Change).vague)) || u.blind, false
+	// A chart may render anything from an unknown value. Other sources can only give an object another name.
+	return len(u.WaitsOn) > 0 && (u.Release != nil || slices.ContainsFunc(u.Changes, (*Change).vague))
 }
 
 // mayBeWantedOutside reports whether a unit outside the run has an object whose unknown name could be this one.
@@ -170,84 +194,6 @@ func (p *Plan) mayBeWantedOutside(id object.ID) bool {
 	return slices.ContainsFunc(p.Units, func(u *Unit) bool {
 		return !u.Selected && len(u.WaitsOn) > 0 && slices.ContainsFunc(u.Changes, func(c *Change) bool { return c.vague() && Fits(c.ID, id) })
 	})
-}
-
-func (p *Plan) planUninstalls(ctx context.Context, candidates map[object.ID]*inventory.Entry) error {
-	for _, name := range slices.Sorted(maps.Keys(p.recorded)) {
-		if u := p.Unit(name); !p.selects(name) || u == nil && p.mayBeRenamed() || u != nil && (u.Deferred != "" || u.Release != nil && u.Release.Namespace == "") {
-			continue
-		}
-		for _, recorded := range releasesOf(p.recorded[name]) {
-			id := releaseID(recorded)
-			// A run that was cut off while a release moved leaves it recorded under both units.
-			if p.wantsRelease(id) || slices.ContainsFunc(p.Uninstalls, func(u *Uninstall) bool { return releaseID(u.Release) == id }) {
-				continue
-			}
-			uninstall, err := p.planUninstall(ctx, name, recorded, candidates)
-			if err != nil {
-				return diag.Within(diag.Place{Unit: name}, err)
-			}
-			p.Uninstalls = append(p.Uninstalls, uninstall)
-		}
-	}
-	return nil
-}
-
-func (p *Plan) planUninstall(ctx context.Context, unit string, recorded inventory.Release, candidates map[object.ID]*inventory.Entry) (*Uninstall, error) {
-	history, err := p.history(ctx, releaseID(recorded))
-	uninstall := &Uninstall{Release: recorded, Unit: unit, History: history}
-	if err == nil && history.Denied && p.Purpose != Preview {
-		return nil, diag.New(diag.Place{}, "the role may not list Secrets in %s, so the Helm release %s cannot be uninstalled", recorded.Namespace, recorded.Name).
-			WithHint("grant the role that right, or deploy with another")
-	}
-	if err != nil || len(history.Standing()) == 0 {
-		return uninstall, err
-	}
-	_, strays, err := p.readStanding(ctx, history, unit, "")
-	if err != nil {
-		return nil, err
-	}
-	for _, stray := range strays {
-		if live := p.live.Get(stray.ID); live.Exists() && apply.ReleaseOf(live.Meta) == releaseID(recorded) && p.Owner.Lost(live.Meta) {
-			// Another stack has adopted the release, so it is only forgotten.
-			uninstall.History = &release.History{}
-			return uninstall, nil
-		}
-	}
-	if history.Latest().UID != recorded.UID {
-		addStrays(candidates, strays)
-	}
-	// Hooks that clean up after a release would harm the objects that live on in another unit.
-	if slices.ContainsFunc(strays, func(e *inventory.Entry) bool { return p.wanted[e.ID] != nil }) {
-		return uninstall, nil
-	}
-	uninstall.Hooks, err = p.StoredHooks(ctx, history, history.Latest())
-	return uninstall, err
-}
-
-// StoredHooks returns the hooks of a stored revision, of the kinds that are still served.
-func (p *Plan) StoredHooks(ctx context.Context, history *release.History, revision *release.Revision) (hooks []*Hook, err error) {
-	record, err := history.Load(ctx, revision)
-	if err != nil {
-		return nil, err
-	}
-	objects, err := record.Objects(render.Env{Kinds: p.Kinds()})
-	for _, o := range objects {
-		if o.Hook == nil || !p.Kinds().Served(o.Body.GVK()) {
-			continue
-		}
-		body, err := p.Kinds().Normalize(o.Body)
-		if err != nil {
-			return nil, diag.Within(o.Place, err)
-		}
-		want := &taint.Object{Rendered: o, Body: body, ID: body.ID(), Shown: body.ID()}
-		if e := p.entries[want.ID]; e != nil {
-			want.Masks, want.Shown = e.Masks, Shown(e)
-		}
-		p.Censor.Objects([]censor.Masked{{Body: body, Masks: want.Masks}})
-		hooks = append(hooks, &Hook{Hook: release.HookOf(o), Step: p.stepFor(nil, want), Want: want, Ran: map[string]result.Status{}})
-	}
-	return hooks, err
 }
 
 // ClaimOver completes a claim with the release that the live object names, if that is one of the stack's.
@@ -260,10 +206,6 @@ func (p *Plan) ClaimOver(claim apply.Claim, live *apply.Live) apply.Claim {
 		claim.Release = id
 	}
 	return claim
-}
-
-func (p *Plan) wantsRelease(id apply.ReleaseID) bool {
-	return slices.ContainsFunc(p.Units, func(u *Unit) bool { return u.Release != nil && releaseID(u.Release.Release) == id })
 }
 
 // Relocate finds the removals' kinds again after the run's own CRDs have changed which versions are served. It returns
@@ -295,35 +237,52 @@ func (p *Plan) judgeRemovals(ctx context.Context, refs []apply.Ref) error {
 			return err
 		}
 	}
-	// Two API groups may serve one object under two identities.
-	wantedUIDs := map[string]bool{}
-	for _, c := range p.wanted {
-		if c.Seen != nil {
-			wantedUIDs[string(c.Seen.Meta.UID)] = true
-		}
-	}
 	for _, r := range p.Removals {
-		// One that has its reason already is not for the gate.
-		if r.Reason == "" {
+		if !r.decided {
 			r.Seen = p.live.Get(r.ID)
 		}
 	}
 	if err := p.findNeeded(ctx); err != nil {
 		return err
 	}
-	going := map[string]bool{}
+	wantedUIDs := p.wantedUIDs()
 	for _, r := range p.Removals {
-		if r.Seen != nil && (r.Seen.Denied != nil || !wantedUIDs[string(r.Seen.Meta.UID)]) {
+		if r.Seen == nil {
+			continue
+		}
+		// Two API groups may serve one object under two identities.
+		isAlias := r.Seen.Denied == nil && wantedUIDs[string(r.Seen.Meta.UID)]
+		if !isAlias {
 			r.Verdict = p.Gate().Judge(p.ClaimOver(r.Claim, r.Seen), r.Seen)
 		}
-		going[r.ID.Name] = going[r.ID.Name] || r.ID.Is(object.Namespace) && r.Fate == apply.Delete && !r.Unsure
+	}
+	p.followNamespaces()
+	return p.describeLosses(ctx)
+}
+
+func (p *Plan) wantedUIDs() map[string]bool {
+	uids := map[string]bool{}
+	for _, c := range p.wanted {
+		if c.Seen != nil {
+			uids[string(c.Seen.Meta.UID)] = true
+		}
+	}
+	return uids
+}
+
+// followNamespaces owns up to the protected objects that cannot be kept, as their namespace is deleted.
+func (p *Plan) followNamespaces() {
+	going := map[string]bool{}
+	for _, r := range p.Removals {
+		if r.ID.Is(object.Namespace) && r.Action() == result.Delete {
+			going[r.ID.Name] = true
+		}
 	}
 	for _, r := range p.Removals {
 		if r.Consent && going[r.ID.Namespace] {
 			r.Verdict, r.WithNamespace = apply.Verdict{Fate: apply.Delete, Reason: "it goes with its namespace"}, true
 		}
 	}
-	return p.describeLosses(ctx)
 }
 
 // Action is what the report says of the removal.

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/stowage-ci/stowage/internal/inventory"
 	"github.com/stowage-ci/stowage/internal/object"
 	"github.com/stowage-ci/stowage/internal/plan"
-	"github.com/stowage-ci/stowage/internal/result"
 )
 
 // ledger is the stack's record as the run changes it. An object enters it before it is written, and leaves it only once
@@ -63,21 +61,13 @@ func (l *ledger) change(do func()) {
 	do()
 }
 
-func entryFor(c *plan.Change) inventory.Entry {
-	e := inventory.Entry{ID: c.ID, Version: c.Body.GVK().Version, Unit: c.Unit.Name, Role: c.Role, Masks: c.Masks()}
-	if shown := c.Shown(); shown != c.ID {
-		e.Shown = &shown
-	}
-	return e
-}
-
 // intend notes all that a unit is about to write.
 func (l *ledger) intend(u *plan.Unit) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for _, c := range slices.Concat(l.plan.NamespacesOf(u), u.Changes) {
 		if _, written := l.written[c.ID]; c.Want != nil && !written {
-			l.entries[c.ID] = l.intention(c)
+			l.entries[c.ID] = intention(l.plan, c)
 		}
 		if c.Recorded != nil && c.Recorded.Unit != u.Name && c.Role != inventory.Implied {
 			l.unprove(c.Recorded.Unit)
@@ -85,7 +75,10 @@ func (l *ledger) intend(u *plan.Unit) {
 	}
 	running := u.RunningHooks()
 	for _, hook := range u.Hooks {
-		if _, recorded := l.entries[hook.ID]; (recorded || slices.Contains(running, hook)) && !l.plan.Wants(hook.ID) {
+		if l.plan.Wants(hook.ID) {
+			continue
+		}
+		if _, recorded := l.entries[hook.ID]; recorded || slices.Contains(running, hook) {
 			l.entries[hook.ID] = hookEntry(u.Name, hook)
 		}
 	}
@@ -96,38 +89,6 @@ func (l *ledger) intend(u *plan.Unit) {
 	}
 }
 
-func (l *ledger) intention(c *plan.Change) inventory.Entry {
-	e := entryFor(c)
-	e.Masks = object.AddMasks(c.OldMasks(), c.Masks()...)
-	if c.Recorded != nil {
-		e.Alongside = c.Recorded.Alongside
-	}
-	if c.Write {
-		e.Alongside = slices.Concat(e.Alongside, apply.Claimants(apply.LiveOf(c.Body).Meta))
-		e.Alongside = slices.Compact(slices.Sorted(slices.Values(e.Alongside)))
-	}
-	switch {
-	case !c.Write && c.Seen == nil:
-		return *c.Recorded
-	case !c.Write:
-		e.UID, e.Request, e.State = string(c.Seen.Meta.UID), c.Digest, l.plan.Proof(c, c.Seen.Meta)
-		if c.Recorded != nil {
-			e.ReadyAt, e.Expires = c.Recorded.ReadyAt, c.Recorded.Expires
-		}
-	case c.Live != nil && c.Action != result.Replace && c.Recorded != nil && c.Recorded.UID == c.Live.UID():
-		e.UID = c.Recorded.UID
-	}
-	return e
-}
-
-func hookEntry(unit string, hook *plan.Hook) inventory.Entry {
-	e := inventory.Entry{ID: hook.ID, Version: hook.Body.GVK().Version, Unit: unit, Role: inventory.Hook, Masks: hook.Want.Masks}
-	if hook.Want.Shown != hook.ID {
-		e.Shown = &hook.Want.Shown
-	}
-	return e
-}
-
 // unitFor is the unit's record with its new release, and with the one that it had among the former.
 func (l *ledger) unitFor(u *plan.Unit) inventory.Unit {
 	recorded := l.units[u.Name]
@@ -135,16 +96,21 @@ func (l *ledger) unitFor(u *plan.Unit) inventory.Unit {
 	if recorded.Release != nil {
 		recorded.Former = append(slices.Clip(recorded.Former), *recorded.Release)
 	}
-	if recorded.Release = nil; u.Release != nil {
+	recorded.Release = nil
+	if u.Release != nil {
 		recorded.Release = new(u.Release.Release)
 		recorded.Former = without(recorded.Former, u.Release.Release)
 	}
 	return recorded
 }
 
+func sameRelease(a, b inventory.Release) bool { return a.Name == b.Name && a.Namespace == b.Namespace }
+
 func without(releases []inventory.Release, r inventory.Release) []inventory.Release {
-	return slices.DeleteFunc(slices.Clone(releases), func(other inventory.Release) bool { return other.Name == r.Name && other.Namespace == r.Namespace })
+	return slices.DeleteFunc(slices.Clone(releases), func(other inventory.Release) bool { return sameRelease(other, r) })
 }
+
+func hasRelease(u inventory.Unit) bool { return u.Release != nil || len(u.Former) > 0 }
 
 // intendRemovals notes the objects to remove that only a Helm revision names, before that revision is superseded,
 // and the hooks that uninstalling will create.
@@ -159,7 +125,8 @@ func (l *ledger) intendRemovals() {
 			}
 		}
 		for _, r := range l.plan.Removals {
-			if r.Fate != apply.Forget && r.Entry.UID == "" && r.Status == "" && !l.plan.Wants(r.ID) {
+			pending := r.Fate != apply.Forget && r.Status == ""
+			if pending && r.Entry.UID == "" && !l.plan.Wants(r.ID) {
 				l.entries[r.ID] = *r.Entry
 			}
 			if l.plan.Unit(r.Entry.Unit) == nil {
@@ -178,17 +145,18 @@ func (l *ledger) unprove(unit string) {
 }
 
 func (l *ledger) wrote(c *plan.Change, written object.Object) {
-	e, meta := entryFor(c), apply.LiveOf(written).Meta
+	meta := apply.LiveOf(written).Meta
+	e := entryFor(c)
 	e.UID, e.Request, e.Alongside = written.UID(), c.Digest, apply.Claimants(meta)
 	for _, mask := range c.OldMasks() {
-		// A value that was hidden may outlive its field in the stack, where another manager holds it too.
-		old, _ := c.Live.At(mask.Path)
-		now, stays := written.At(mask.Path)
-		if _, wanted := c.Want.Body.At(mask.Path); stays && object.Equal(old, now) && (!wanted || len(c.Carry) > 0) {
+		if outlives(c, written, mask.Path) {
 			e.Masks = object.AddMasks(e.Masks, mask)
 		}
 	}
-	l.change(func() { l.entries[c.ID], l.written[c.ID] = e, writtenObject{c, meta} })
+	l.change(func() {
+		l.entries[c.ID] = e
+		l.written[c.ID] = writtenObject{c, meta}
+	})
 }
 
 func (l *ledger) wroteHook(unit string, hook *plan.Hook) {
@@ -203,8 +171,7 @@ func (l *ledger) ready(c *plan.Change, from, final object.Object) {
 		if !recorded {
 			return
 		}
-		_, expires := final.At(object.Keys("spec", "ttlSecondsAfterFinished"))
-		e.ReadyAt, e.Expires = final.ResourceVersion(), c.ID.Is(object.Job) && expires && final.Get("status", "completionTime") != nil
+		e.ReadyAt, e.Expires = final.ResourceVersion(), c.ID.Is(object.Job) && expires(final)
 		l.entries[c.ID] = e
 		if _, written := l.written[c.ID]; written && same {
 			l.written[c.ID] = writtenObject{c, apply.LiveOf(final).Meta}
@@ -230,7 +197,7 @@ func (l *ledger) succeeded(u *plan.Unit) {
 
 func (l *ledger) dropRelease(r inventory.Release) {
 	for name, u := range l.units {
-		if u.Release != nil && len(without([]inventory.Release{*u.Release}, r)) == 0 {
+		if u.Release != nil && sameRelease(*u.Release, r) {
 			u.Release = nil
 		}
 		u.Former = without(u.Former, r)
@@ -249,7 +216,8 @@ func (l *ledger) forget(id object.ID) {
 
 func (l *ledger) kept(r *plan.Removal) {
 	e := *r.Entry
-	if e.Kept = true; r.Seen.Exists() {
+	e.Kept = true
+	if r.Seen.Exists() {
 		// The release that it names may be about to leave the record.
 		e.Alongside = apply.Claimants(r.Seen.Meta)
 	}
@@ -276,15 +244,19 @@ func (l *ledger) record() inventory.Record {
 		if w, written := l.written[id]; written {
 			e.State = l.plan.Proof(w.change, w.meta)
 		}
-		record.Objects, inUse[e.Unit] = append(record.Objects, e), true
-		unpruned[e.Unit] = unpruned[e.Unit] || e.Ordinary() && l.applied[e.Unit] && !l.wanted[id]
+		record.Objects = append(record.Objects, e)
+		inUse[e.Unit] = true
+		if e.Ordinary() && l.applied[e.Unit] && !l.wanted[id] {
+			unpruned[e.Unit] = true
+		}
 	}
-	for _, u := range slices.SortedFunc(maps.Values(l.units), func(a, b inventory.Unit) int { return cmp.Compare(a.Name, b.Name) }) {
+	for _, name := range slices.Sorted(maps.Keys(l.units)) {
+		u := l.units[name]
 		if unpruned[u.Name] {
 			// The next run would take what has yet to be pruned for what these inputs give.
 			u.Inputs = ""
 		}
-		if inUse[u.Name] || u.Release != nil || len(u.Former) > 0 || l.plan.Unit(u.Name) != nil {
+		if inUse[u.Name] || hasRelease(u) || l.plan.Unit(u.Name) != nil {
 			record.Units = append(record.Units, u)
 		}
 	}
@@ -301,13 +273,18 @@ func (l *ledger) close(ctx context.Context) error {
 		return nil
 	}
 	record := l.record()
-	// The namespace that was made for the record says so itself.
-	isHome := func(e inventory.Entry) bool {
-		return e.ID == object.NamespaceID(l.plan.Home) && e.Role == inventory.Implied
-	}
-	hasRelease := func(u inventory.Unit) bool { return u.Release != nil || len(u.Former) > 0 }
-	if l.plan.Purpose == plan.Destroy && len(slices.DeleteFunc(slices.Clone(record.Objects), isHome)) == 0 && !slices.ContainsFunc(record.Units, hasRelease) {
+	if l.plan.Purpose == plan.Destroy && !l.tracksAnything(record) {
 		return l.plan.Store.Remove(ctx)
 	}
 	return l.plan.Store.Write(ctx, record, l.plan.Key)
+}
+
+// tracksAnything does not count the namespace that was made for the record, as its stamp says whose it is.
+func (l *ledger) tracksAnything(record inventory.Record) bool {
+	for _, e := range record.Objects {
+		if e.ID != object.NamespaceID(l.plan.Home) || e.Role != inventory.Implied {
+			return true
+		}
+	}
+	return slices.ContainsFunc(record.Units, hasRelease)
 }

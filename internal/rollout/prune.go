@@ -150,7 +150,8 @@ func (r *run) deleteOne(ctx context.Context, gate apply.Gate, removal *plan.Remo
 	if live != nil && verdict.Fate != apply.Delete {
 		removal.Verdict = verdict
 	} else if live != nil {
-		if accepted(); apply.Lingers(removal.ID, live) {
+		accepted()
+		if apply.Lingers(removal.ID, live) {
 			r.say(removal.Entry.Unit, title, "being deleted", true)
 			if err := r.waitGone(ctx, removal.Ref, live, r.Timeout); err != nil {
 				r.say(removal.Entry.Unit, title, "not gone", false)
@@ -164,7 +165,8 @@ func (r *run) deleteOne(ctx context.Context, gate apply.Gate, removal *plan.Remo
 }
 
 func (r *run) settleRemoval(removal *plan.Removal) {
-	if removal.Status = result.Done; removal.Fate == apply.Keep {
+	removal.Status = result.Done
+	if removal.Fate == apply.Keep {
 		r.ledger.kept(removal)
 		return
 	}

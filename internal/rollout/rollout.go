@@ -179,7 +179,7 @@ func (s *session) carryOut(ctx context.Context, p *plan.Plan) error {
 	replanned, err := r.applyUnits(ctx, units)
 	switch {
 	case err == nil:
-		err = r.prune(ctx, replanned)
+		err = r.pruneOrUndo(ctx, replanned)
 	case p.Stack.Atomic && ctx.Err() == nil && !errors.Is(err, errStale):
 		err = errors.Join(err, r.undo(ctx, r.started))
 	}
