@@ -23,6 +23,8 @@ type probe struct {
 	action bool
 	// once says that a second run would be another job.
 	once bool
+	// most is the largest size to run it at, if there is one.
+	most int
 }
 
 const surveyStack = `name: wide
@@ -48,9 +50,9 @@ var probes = []probe{
 	{title: "`validate`", args: []string{"validate"}},
 	{args: []string{"render", "--show-secrets", "--dir", "rendered"}},
 	{title: "`render`, plain YAML", args: []string{"render", "--name", "wide", "--manifests", "rendered/default/wide.yaml"}},
-	{title: "`render`, Kustomize", args: []string{"render", "--name", "wide", "--kustomize", "."}},
+	{title: "`render`, Kustomize", args: []string{"render", "--name", "wide", "--kustomize", "."}, most: 2000},
 	{title: "`lock`, remote chart", args: []string{"lock", "-f", "remote.yaml"}},
-	{title: "First apply", args: []string{"apply"}, once: true},
+	{title: "First apply", args: []string{"apply", "--timeout", "30m"}, once: true},
 	{title: "Unchanged apply", args: []string{"apply"}},
 	{title: "Unchanged apply, action", args: []string{"command", "apply"}, action: true},
 	{title: "`status`", args: []string{"status", "--secrets", "{}", "--steps", "{}"}},
@@ -75,6 +77,10 @@ func survey(ctx context.Context, s settings) (string, error) {
 		fmt.Fprintf(&table, " %d objects |", size)
 		err := withSurveyRig(ctx, s, size, func(r *surveyRig) error {
 			for i, p := range probes {
+				if p.most > 0 && size > p.most {
+					rows[i] += " not run |"
+					continue
+				}
 				measured, err := r.measure(ctx, p)
 				if err != nil {
 					return err
