@@ -55,7 +55,7 @@ func (c *Censor) Steps(outputs map[string]string, shown func(name string) bool) 
 // Secret makes a secret known.
 func (c *Censor) Secret(texts ...string) {
 	for _, text := range texts {
-		if text == "true" || text == "false" {
+		if isSwitch(text) {
 			continue
 		}
 		c.fields.Add(text, value.Hidden)
@@ -65,6 +65,8 @@ func (c *Censor) Secret(texts ...string) {
 		}
 	}
 }
+
+func isSwitch(text string) bool { return text == "true" || text == "false" }
 
 // HoldsSecret reports whether a text has a known secret in it.
 func (c *Censor) HoldsSecret(text string) bool { return c.names.Scrub(text) != text }
@@ -132,7 +134,9 @@ func textsAt(body object.Object, path object.Path, visit func(text string)) {
 		object.Leaves(field.Value, func(leaf any) {
 			switch leaf.(type) {
 			case string, int64:
-				if text := fmt.Sprint(leaf); text != "true" && text != "false" && (len(path) > 1 || text != id.Kind && text != id.Namespace) {
+				text := fmt.Sprint(leaf)
+				isFrame := len(path) <= 1 && (text == id.Kind || text == id.Namespace)
+				if !isSwitch(text) && !isFrame {
 					visit(text)
 				}
 			}
@@ -142,7 +146,8 @@ func textsAt(body object.Object, path object.Path, visit func(text string)) {
 
 // Message makes free text safe.
 func (c *Censor) Message(text string, audience Audience) string {
-	if text = c.messages.Scrub(text); audience == Comment {
+	text = c.messages.Scrub(text)
+	if audience == Comment {
 		return c.stepMessages.Scrub(text)
 	}
 	return text
@@ -150,7 +155,8 @@ func (c *Censor) Message(text string, audience Audience) string {
 
 // Field makes the text of a field or an output safe.
 func (c *Censor) Field(text string, audience Audience) string {
-	if text = c.fields.Scrub(text); audience == Comment {
+	text = c.fields.Scrub(text)
+	if audience == Comment {
 		return c.steps.Scrub(text)
 	}
 	return text
@@ -180,14 +186,21 @@ func (c *Censor) Title(id object.ID, masks []object.Mask, audience Audience) str
 	if audience == Log {
 		return id.String()
 	}
-	for key, part := range map[string]*string{"name": &id.Name, "namespace": &id.Namespace} {
-		scrubbed := c.steps.Scrub(*part)
-		for _, mask := range masks {
-			if names := c.Unshown(mask.Steps); scrubbed == *part && len(names) > 0 && len(mask.Awaits) == 0 && *part != "" && object.Keys("metadata", key).Within(mask.Path) {
-				scrubbed = value.From(names)
-			}
-		}
-		*part = scrubbed
-	}
+	id.Name = c.withoutSteps(id.Name, object.Keys("metadata", "name"), masks)
+	id.Namespace = c.withoutSteps(id.Namespace, object.Keys("metadata", "namespace"), masks)
 	return id.String()
+}
+
+// withoutSteps names the step outputs in the text at a path: in their place if it can find them, else in place of it all.
+func (c *Censor) withoutSteps(text string, path object.Path, masks []object.Mask) string {
+	if scrubbed := c.steps.Scrub(text); scrubbed != text || text == "" {
+		return scrubbed
+	}
+	for _, mask := range masks {
+		names := c.Unshown(mask.Steps)
+		if len(names) > 0 && len(mask.Awaits) == 0 && path.Within(mask.Path) {
+			return value.From(names)
+		}
+	}
+	return text
 }

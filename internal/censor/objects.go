@@ -88,7 +88,9 @@ func (h *hiding) hide(mask object.Mask, both bool) {
 		h.before = h.put(h.before, h.Before.ByPosition(mask.Path), label, "")
 		h.remember(old, label)
 	}
-	if _, unknown := now.(object.Placeholder); !has || unknown || !both && !same {
+	_, unknown := now.(object.Placeholder)
+	hidesNew := both || same
+	if !has || unknown || !hidesNew {
 		return
 	}
 	suffix := ""
@@ -120,7 +122,8 @@ func (h *hiding) remember(hidden any, label string) {
 // copyLabel returns the label of a text that has been hidden elsewhere in the object, unless the stack itself has put it
 // here in plain sight.
 func (h *hiding) copyLabel(text string, path object.Path) (label string, isCopy bool) {
-	if label, isCopy = h.texts[text]; !isCopy || len(path) == 0 {
+	label, isCopy = h.texts[text]
+	if !isCopy || len(path) == 0 {
 		return label, isCopy
 	}
 	wanted, _ := h.Wanted.At(path)

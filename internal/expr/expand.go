@@ -124,7 +124,8 @@ func (x *expander) scalar(v *value.Value) *value.Value {
 	for rest := v.Text; rest != ""; {
 		before, expression, after, found := cut(rest)
 		text.addPlain(before)
-		if rest = after; !found {
+		rest = after
+		if !found {
 			if Has(before) {
 				x.report(v.Place(), unclosedError())
 				return v

@@ -126,7 +126,8 @@ func format(e *evaluator, n *node, arguments []operand) (operand, error) {
 		}
 		piece := operand{Value: value.NewString(plain)}
 		if number >= 0 {
-			if piece = values[number]; used[number] {
+			piece = values[number]
+			if used[number] {
 				e.repeated += len(piece.Text)
 			}
 			used[number] = true

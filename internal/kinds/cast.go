@@ -74,15 +74,16 @@ func (s Shape) Cast(v *value.Value) *value.Value {
 	kind := v.Kind
 	switch v.Kind {
 	case value.Bool, value.Number:
-		if s == Text || (s == IntOrText || s == CustomIntOrText) && (v.Kind == value.Bool || isFraction(v.Text)) {
+		takesEither := s == IntOrText || s == CustomIntOrText
+		if s == Text || takesEither && (v.Kind == value.Bool || isFraction(v.Text)) {
 			kind = value.String
 		}
 	case value.String:
+		takesInteger := s == Integer || s == Float || s == IntOrText || s == CustomIntOrText && v.Loose
 		switch {
 		case s == Boolean && (v.Text == "true" || v.Text == "false"):
 			kind = value.Bool
-		case (s == Integer || s == Float || s == IntOrText || s == CustomIntOrText && v.Loose) && isInteger(v.Text),
-			s == Float && fraction.MatchString(v.Text):
+		case takesInteger && isInteger(v.Text), s == Float && fraction.MatchString(v.Text):
 			kind = value.Number
 		}
 	}

@@ -139,7 +139,8 @@ func (n *normalizer) mapping(m map[string]any, t *Type) map[string]any {
 			continue
 		}
 		n.enter(object.Step{Key: key})
-		if v = n.value(v, field); field == nil || !field.zeroIsAbsent || !isDroppedZero(key, v) {
+		v = n.value(v, field)
+		if field == nil || !field.zeroIsAbsent || !isDroppedZero(key, v) {
 			normal[key] = v
 		}
 		n.leave()

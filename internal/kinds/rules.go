@@ -40,7 +40,8 @@ func (v *validator) required(m map[string]any, schema object.Object) {
 		field := schema.Map("properties", key)
 		node, given := m[key]
 		v.enter(object.Step{Key: key})
-		if node == nil && field["default"] == nil && (!given || !field.Bool("nullable")) && !v.skipped() {
+		allowedNull := given && field.Bool("nullable")
+		if node == nil && field["default"] == nil && !allowedNull && !v.skipped() {
 			v.report("is required")
 		}
 		v.leave()

@@ -168,7 +168,8 @@ func (v *validator) syntax(o object.Object, rule func(string) []string, keys ...
 }
 
 func (v *validator) brokenRule(rule string, keys ...string) {
-	if v.path = object.Keys(keys...); !v.skipped() {
+	v.path = object.Keys(keys...)
+	if !v.skipped() {
 		rule, _, _ = strings.Cut(rule, " (e.g.")
 		v.report("is not valid: %s", rule)
 	}

@@ -43,7 +43,8 @@ func (p *Plan) Locate(u *Unit, output stack.Output) (apply.Ref, *Change, error) 
 	var names []string
 	var found []*Change
 	for _, c := range u.Changes {
-		if names = append(names, c.ID.Kind+"/"+c.Shown().Name); output.Object.Matches(c.ID) {
+		names = append(names, c.ID.Kind+"/"+c.Shown().Name)
+		if output.Object.Matches(c.ID) {
 			found = append(found, c)
 		}
 	}
@@ -78,7 +79,8 @@ func (p *Plan) refByKind(id object.ID, namespace string) (apply.Ref, bool) {
 	cut := strings.LastIndex(shortest, "/")
 	gvk := object.Object{"apiVersion": shortest[:cut], "kind": shortest[cut+1:]}.GVK()
 	resource, known := p.Kinds().Resource(gvk)
-	if id.Group, id.Kind = gvk.Group, gvk.Kind; resource.Namespaced && id.Namespace == "" {
+	id.Group, id.Kind = gvk.Group, gvk.Kind
+	if resource.Namespaced && id.Namespace == "" {
 		id.Namespace = namespace
 	}
 	return apply.Ref{Resource: resource, ID: id}, known
@@ -175,13 +177,8 @@ func (p *Plan) ReadOutput(u *Unit, output stack.Output, live object.Object, mask
 		found, _, _ = ready.Read(live, output.Path)
 	}
 	for _, mask := range masks {
-		// The field is replaced and not removed, as the next item of a list would take its place.
-		if _, has := live.At(mask.Path); !has {
+		if !readsFrom(live, output.Path, found, mask.Path) {
 			continue
-		} else if len(mask.Path) > 0 {
-			if other, _, _ := ready.Read(live.With(mask.Path, value.Hidden), output.Path); object.Equal(other, found) {
-				continue
-			}
 		}
 		if mask.Hides() {
 			marks = marks.Union(value.Marks{secret})
@@ -198,6 +195,16 @@ func (p *Plan) ReadOutput(u *Unit, output stack.Output, live object.Object, mask
 		p.Censor.Secret(v.Text)
 	}
 	return v.Marked(marks), nil
+}
+
+// readsFrom reports whether what a JSONPath has found in an object depends on one of its fields.
+func readsFrom(live object.Object, jsonPath string, found any, field object.Path) bool {
+	if _, has := live.At(field); !has || len(field) == 0 {
+		return has
+	}
+	// The field is replaced and not removed, as the next item of a list would take its place.
+	other, _, _ := ready.Read(live.With(field, value.Hidden), jsonPath)
+	return !object.Equal(other, found)
 }
 
 // toValue is nil for a tree that holds a placeholder.

@@ -48,10 +48,12 @@ func (p *Plan) unclaimedBy(u *Unit) unclaimed {
 	}
 	free := unclaimed{alike: map[object.ID][]object.ID{}, taken: map[object.ID]bool{}}
 	for _, e := range p.byUnit[u.Name] {
+		if rendered[e.ID] {
+			continue
+		}
 		for _, name := range []string{"", e.Name} {
-			if key := (object.ID{Group: e.Group, Kind: e.Kind, Name: name}); !rendered[e.ID] {
-				free.alike[key] = append(free.alike[key], e.ID)
-			}
+			key := object.ID{Group: e.Group, Kind: e.Kind, Name: name}
+			free.alike[key] = append(free.alike[key], e.ID)
 		}
 	}
 	return free
@@ -66,7 +68,8 @@ func (free unclaimed) guessIdentity(c *Change) {
 	var fitting []object.ID
 	for _, id := range free.alike[key] {
 		if name.fits(id.Name) && namespace.fits(id.Namespace) {
-			if fitting = append(fitting, id); len(fitting) > 1 {
+			fitting = append(fitting, id)
+			if len(fitting) > 1 {
 				return
 			}
 		}

@@ -69,13 +69,18 @@ func (p *Plan) want(u *Unit) error {
 		if o.Vague {
 			unclaimed().guessIdentity(c)
 		}
-		if c.Recorded = p.entries[c.ID]; o.Rendered.FromCRDs {
+		c.Recorded = p.entries[c.ID]
+		if o.Rendered.FromCRDs {
 			c.Role = inventory.ChartCRD
 		}
 		u.Changes = append(u.Changes, c)
 	}
 	p.Censor.Objects(masked)
+	return p.claimIdentities(u)
+}
 
+// claimIdentities drops the unit's exact repeats of an object, and fails any other object that is wanted twice.
+func (p *Plan) claimIdentities(u *Unit) error {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	var problems []error
@@ -111,7 +116,8 @@ func twice(first, second *Change) error {
 func (p *Plan) stepFor(u *Unit, o *taint.Object) apply.Step {
 	resource, _ := p.Kinds().Resource(o.Body.GVK())
 	step := apply.Step{Ref: apply.Ref{Resource: resource, ID: o.ID}, Body: o.Body, Stamp: apply.Stamp{Owner: p.Owner}}
-	if step.Stamp.Chart = u == nil || u.Release != nil; u == nil {
+	step.Stamp.Chart = u == nil || u.Release != nil
+	if u == nil {
 		return step
 	}
 	if u.Release != nil && o.Rendered.Hook == nil && !o.Rendered.FromCRDs {
@@ -139,7 +145,10 @@ func (p *Plan) checkKinds(u *Unit) error {
 			place := o.Rendered.Place
 			place.Object = o.Shown.String()
 			problems = append(problems, diag.Within(place, problem))
-		} else if note := "nothing in the stack defines " + gvk.Kind + " (" + gvk.GroupVersion().String() + "), so it is not checked"; !slices.Contains(u.Notes, note) {
+			return
+		}
+		note := "nothing in the stack defines " + gvk.Kind + " (" + gvk.GroupVersion().String() + "), so it is not checked"
+		if !slices.Contains(u.Notes, note) {
 			u.awaitsKinds, u.Notes = p.Client != nil, append(u.Notes, note)
 		}
 	}

@@ -58,7 +58,8 @@ func loadChart(ctx context.Context, in *inputs) (*chartSource, error) {
 	}
 	in.addValue(c.values)
 	var err error
-	if c.archive, err = in.fetcher.Chart(ctx, source.ChartRef{Chart: u.Chart.Text, Repo: u.Repo, Version: u.Version, Dir: u.Dir}); err == nil {
+	c.archive, err = in.fetcher.Chart(ctx, source.ChartRef{Chart: u.Chart.Text, Repo: u.Repo, Version: u.Version, Dir: u.Dir})
+	if err == nil {
 		in.addText(c.archive.Digest, c.release, strconv.FormatBool(c.skipCRDs))
 	}
 	return c, errors.Join(append(errs, diag.Within(u.Chart.Place, err))...)

@@ -120,7 +120,8 @@ func (d *Draft) object(e *entry, t *kinds.Type, patcher *patcher) (o Object, wan
 	}
 	o.Body = d.inNamespace(o.written)
 	if e.origin == fromTemplate {
-		if o.Hook, wanted = hookOf(o, e); !wanted {
+		o.Hook, wanted = hookOf(o, e)
+		if !wanted {
 			return o, false, nil
 		}
 	}

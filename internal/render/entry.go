@@ -83,7 +83,9 @@ func entriesOf(docs []*value.Value) ([]*entry, error) {
 		}
 		for _, item := range items.Items {
 			// As the API returns a list of one kind, its items do not repeat it.
-			if kind := strings.TrimSuffix(v.Get("kind").Text, "List"); kind != "" && item.Kind == value.Map && item.Get("kind") == nil && item.Get("apiVersion") == nil {
+			kind := strings.TrimSuffix(v.Get("kind").Text, "List")
+			untyped := item.Kind == value.Map && item.Get("kind") == nil && item.Get("apiVersion") == nil
+			if kind != "" && untyped {
 				item = with(with(item, "kind", value.NewString(kind)), "apiVersion", v.Get("apiVersion"))
 			}
 			add(item, doc)

@@ -65,7 +65,8 @@ func (in *inputs) addMarks(v *value.Value) {
 		// A secret's name may be that of its file, and to rename a file must not replace what a chart has generated.
 		in.addText(fmt.Sprint(len(part.Text), part.Marks.Has(value.Secret), part.Marks.Names(value.Step), part.Marks.Names(value.Awaited)))
 		// To scrub a boolean would hide every other one.
-		if part.Marks.Has(value.Secret) && part.Text != "" && v.Kind != value.Bool && v.Kind != value.Null && !in.seen[part.Text] {
+		scrubbable := part.Text != "" && v.Kind != value.Bool && v.Kind != value.Null
+		if part.Marks.Has(value.Secret) && scrubbable && !in.seen[part.Text] {
 			in.seen[part.Text] = true
 			in.secrets = append(in.secrets, part.Text)
 		}

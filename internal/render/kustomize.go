@@ -60,7 +60,8 @@ func (k *kustomizeSource) render(env Env) ([]*entry, error) {
 	errs := []error{err}
 	texts, digest := make(map[*kustomizeFile]string, len(k.order)), sha256.New()
 	for _, f := range k.order {
-		if texts[f], err = f.text(env); f.isMarked() {
+		texts[f], err = f.text(env)
+		if f.isMarked() {
 			errs = append(errs, err)
 			_, _ = fmt.Fprintf(digest, "%d:%s", len(texts[f]), texts[f]) // A hash takes every write.
 		}
@@ -95,7 +96,8 @@ func (f *kustomizeFile) write(env Env) (string, error) {
 	var text strings.Builder
 	for i, doc := range docs {
 		typed, err := f.typed(doc, env)
-		if errs = append(errs, err); err != nil {
+		errs = append(errs, err)
+		if err != nil {
 			continue
 		}
 		if i > 0 {
@@ -127,7 +129,8 @@ func (f *kustomizeFile) typed(doc *value.Value, env Env) (*value.Value, error) {
 	}
 	if f.role == asResource || f.role == asPatch {
 		t := kinds.Named(f.targetKind)
-		if doc = withPlainKind(doc); f.targetKind == "" || f.targetKind == textOf(doc.Get("kind")) {
+		doc = withPlainKind(doc)
+		if f.targetKind == "" || f.targetKind == textOf(doc.Get("kind")) {
 			t = env.Kinds.TypeOf(doc)
 		}
 		typed, err := typePatch(doc, t, env.Vary)

@@ -131,7 +131,10 @@ func (l *kustomizeLoader) prepare(doc *value.Value, slots []slot, expands bool) 
 // quoteLiteral adds the pair of quotes that Kustomize takes off a literal's value, lest it take those of an expression's.
 func quoteLiteral(v *value.Value) *value.Value {
 	key, text, _ := strings.Cut(v.Text, "=")
-	if expr.Has(key) || !expr.Has(text) || text[0] == text[len(text)-1] && strings.ContainsAny(text[:1], `"'`) {
+	if expr.Has(key) || !expr.Has(text) {
+		return v
+	}
+	if isQuoted := text[0] == text[len(text)-1] && strings.ContainsAny(text[:1], `"'`); isQuoted {
 		return v
 	}
 	quoted := *v

@@ -43,10 +43,14 @@ func (e *examination) learn(p *probe) {
 	}
 }
 
+// shortestPiece is the length below which a text turns up inside others by chance.
+const shortestPiece = 4
+
 // showsIn reports whether a text holds one of the probe's inputs unaltered.
 func (p *probe) showsIn(text string) bool {
 	for input := range p.texts {
-		if text == input && input != "" || len(input) >= 4 && strings.Contains(text, input) {
+		isWhole := input != "" && text == input
+		if isWhole || len(input) >= shortestPiece && strings.Contains(text, input) {
 			return true
 		}
 	}
@@ -96,11 +100,20 @@ func (p *probe) narrow(at object.Path, differences []object.Difference) (narrowe
 		switch {
 		case isMap && bothMaps && (p.leavesOnly || p.keysAreOptional(d.Path, ours, theirs)):
 			narrowed = append(narrowed, p.narrow(d.Path, object.Disagreements(padded(ours, theirs), padded(theirs, ours)))...)
-		case !p.leavesOnly || !isCollection(d.Before) && !isCollection(d.After) && (d.Before != nil && d.After != nil || len(p.mask.Awaits) > 0):
+		case !p.leavesOnly || p.isLeaf(d):
 			narrowed = append(narrowed, d)
 		}
 	}
 	return narrowed
+}
+
+// isLeaf reports whether a difference is one of a single value. A value that comes or goes counts only for an unknown.
+func (p *probe) isLeaf(d object.Difference) bool {
+	if isCollection(d.Before) || isCollection(d.After) {
+		return false
+	}
+	inBoth := d.Before != nil && d.After != nil
+	return inBoth || len(p.mask.Awaits) > 0
 }
 
 var sections = strings.Fields(`metadata spec data stringData binaryData type immutable rules subjects secrets imagePullSecrets
@@ -156,45 +169,6 @@ func keysIn(node any, keys map[string]bool) map[string]bool {
 	return keys
 }
 
-// blurIdentity hides the name or namespace if the path covers it. other is what the probe had there, if that is known.
-func (o *Object) blurIdentity(mask object.Mask, path object.Path, other string) {
-	label := value.Hidden
-	switch {
-	case len(mask.Awaits) > 0:
-		label = value.KnownAfterApply(mask.Awaits)
-	case mask.Generated:
-		label = value.Generated
-	}
-	for key, shown := range o.shownParts() {
-		if *shown != "" && object.Keys("metadata", key).Within(path) {
-			*shown, o.Vague = blur(*shown, o.Body.Text("metadata", key), other, label), o.Vague || len(mask.Awaits) > 0
-		}
-	}
-}
-
-func (o *Object) shownParts() map[string]*string {
-	return map[string]*string{"name": &o.Shown.Name, "namespace": &o.Shown.Namespace}
-}
-
-// blur replaces with a label the words of a name that differ from other. A name that is blurred already is replaced whole.
-func blur(shown, name, other, label string) string {
-	if shown != name {
-		return label
-	}
-	a, b := strings.SplitAfter(name, "-"), strings.SplitAfter(other, "-")
-	head, tail, shortest := 0, 0, min(len(a), len(b))
-	for head < shortest-1 && a[head] == b[head] {
-		head++
-	}
-	for head+tail < shortest-1 && a[len(a)-1-tail] == b[len(b)-1-tail] {
-		tail++
-	}
-	if tail > 0 {
-		label += "-"
-	}
-	return strings.Join(a[:head], "") + label + strings.Join(a[len(a)-tail:], "")
-}
-
 func sharedLines(text, other string) string {
 	shared := map[string]bool{}
 	for line := range strings.Lines(other) {
@@ -223,7 +197,8 @@ func (o *Object) settleMasks() {
 	}
 	positions, replaced := make([]object.Path, len(o.Masks)), map[string]bool{}
 	for i, mask := range o.Masks {
-		if positions[i] = o.Body.ByPosition(mask.Path); mask.Hides() || len(mask.Awaits) > 0 {
+		positions[i] = o.Body.ByPosition(mask.Path)
+		if mask.Hides() || len(mask.Awaits) > 0 {
 			replaced[positions[i].String()] = true
 		}
 	}

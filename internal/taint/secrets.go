@@ -51,8 +51,11 @@ func (e *examination) secretLiterals() map[keyed]bool {
 	}
 	literals, all := map[keyed]bool{}, strings.Join(data, "\n")
 	e.source.Texts(func(key, text string) {
-		inSecret := len(text) >= 8 && slices.Contains(data, text) || len(text) >= 4 && strings.Contains(all, text) && credentialKey.MatchString(key)
-		if inSecret && !strings.Contains(names.String(), text) || e.options.HoldsSecret != nil && e.options.HoldsSecret(text) {
+		isData := len(text) >= 8 && slices.Contains(data, text)
+		isCredential := len(text) >= shortestPiece && strings.Contains(all, text) && credentialKey.MatchString(key)
+		onlyInSecret := (isData || isCredential) && !strings.Contains(names.String(), text)
+		holdsSecret := e.options.HoldsSecret != nil && e.options.HoldsSecret(text)
+		if onlyInSecret || holdsSecret {
 			literals[keyed{key, text}] = true
 		}
 	})

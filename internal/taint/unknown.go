@@ -246,10 +246,12 @@ func (e *examination) removeStandIns() error {
 // hold an earlier value that no record tells of.
 func (e *examination) withOldValueHidden(mask object.Mask) object.Mask {
 	for _, name := range mask.Awaits {
-		switch context, _, _ := strings.Cut(name, "."); {
+		context, _, _ := strings.Cut(name, ".")
+		isStep := context == "steps" || context == "needs"
+		switch {
 		case context == "secrets" || slices.Contains(e.source.Marks, value.Mark{Class: value.Secret, Name: name}):
 			mask.Secret = true
-		case (context == "steps" || context == "needs") && !e.options.Shown(name) && !slices.Contains(mask.Steps, name):
+		case isStep && !e.options.Shown(name) && !slices.Contains(mask.Steps, name):
 			mask.Steps = append(slices.Clip(mask.Steps), name)
 		}
 	}

@@ -46,7 +46,8 @@ func heading(above []string, changed string) string {
 		if key, rest, _ := strings.Cut(content, ":"); rest == "" || strings.HasPrefix(rest, " |") {
 			keys = append(keys, strings.Trim(key, `"`))
 		}
-		if depth = indent; depth == 0 {
+		depth = indent
+		if depth == 0 {
 			break
 		}
 	}

@@ -81,7 +81,8 @@ func (v viewer) removal(r *plan.Removal) Both[result.Object] {
 func (v viewer) finish(o result.Object, id object.ID, masks []object.Mask, reason string, change *censor.Change) (both Both[result.Object]) {
 	c := v.plan.Censor
 	for _, audience := range audiences {
-		if o.Title = c.Title(id, masks, audience); reason != "" {
+		o.Title = c.Title(id, masks, audience)
+		if reason != "" {
 			o.Reason = c.Message(reason, audience)
 		}
 		if change != nil && (audience == censor.Log || c.HidesFromComments(*change, o.Diff)) {
@@ -115,13 +116,15 @@ func images(before, after object.Object) (moves []result.Image) {
 func (v viewer) drift(c *plan.Change, differences []object.Difference, driftOnly bool) (drift []result.Drift) {
 	manager := c.Stamp.Manager()
 	for _, d := range differences {
-		owner := fields.Owner(c.Live, d.Path, manager)
 		if _, unknown := d.After.(object.Placeholder); unknown || c.Action == result.Replace {
 			continue
-		} else if owner == "" && driftOnly {
-			owner = cmp.Or(fields.LastEditor(c.Live, manager), "someone")
-		} else if owner == "" || fields.Deployed(c.Live, d.Path) && !driftOnly {
+		}
+		owner := fields.Owner(c.Live, d.Path, manager)
+		if !driftOnly && (owner == "" || fields.Deployed(c.Live, d.Path)) {
 			continue
+		}
+		if owner == "" {
+			owner = cmp.Or(fields.LastEditor(c.Live, manager), "someone")
 		}
 		// Below a mask, even a key may be secret.
 		for _, mask := range slices.Concat(c.Masks(), c.OldMasks()) {

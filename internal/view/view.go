@@ -57,7 +57,8 @@ func Units(p *plan.Plan, options Options) (units Both[[]result.Unit]) {
 		o := v.removal(r)
 		for _, audience := range audiences {
 			unit := v.find(&units[audience], cmp.Or(r.Entry.Unit, p.Stack.Name))
-			if unit.Objects = append(unit.Objects, o[audience]); unit.Removed && unit.Status != result.Failed && r.Status != result.Done {
+			unit.Objects = append(unit.Objects, o[audience])
+			if unit.Removed && unit.Status != result.Failed && r.Status != result.Done {
 				unit.Status = o[audience].Status
 			}
 		}
