@@ -112,13 +112,31 @@ func TestOneCommentFollowsAPullRequestFromPreviewToMerge(t *testing.T) {
 func TestAForksTokenOrNoneLeavesTheReportInTheSummary(t *testing.T) {
 	w := workflowOf(newProject(t))
 	w.manifests(configMap("a", ""))
-	w.env["GITHUB_TOKEN"] = githubtest.Token
 	contains(t, w.step(0, "token=").Summary(), "1 to create")
 	equal(t, "the requests to GitHub", len(w.github.Requests()), 0)
 	fork := w.step(0, "token="+githubtest.ReadOnlyToken)
 	fork.says("::notice").neverSays("::error", "::warning")
 	contains(t, fork.Summary(), "1 to create")
 	equal(t, "the number of comments", len(w.github.Comments()), 0)
+}
+
+func TestAnEmptyTokenInputCountsAsLeftOut(t *testing.T) {
+	w := workflowOf(newProject(t))
+	w.manifests(configMap("a", ""))
+	w.env["GITHUB_TOKEN"] = githubtest.Token
+	w.step(0, "token=")
+	contains(t, w.comment(7), "1 to create")
+}
+
+func TestAnOutputFromAStepIsPrintedInTheSummaryAndNamedInTheComment(t *testing.T) {
+	w := workflowOf(newProject(t))
+	w.write("app.yaml", configMap("a", ""))
+	w.stack(`
+		units: {app: {manifests: app.yaml}}
+		outputs: {db: "db://${{ steps.infra.outputs.host }}"}`)
+	contains(t, w.step(0, "steps="+infraGave(`"host": "db.internal.example"`)).Summary(), "db://db.internal.example")
+	contains(t, w.comment(7), "db://(from steps.infra.outputs.host)")
+	lacks(t, w.comment(7), "db.internal.example")
 }
 
 func TestASecretOutputIsMaskedAndSetByNameOnly(t *testing.T) {

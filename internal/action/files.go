@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/stowage-ci/stowage/internal/options"
+	"github.com/stowage-ci/stowage/internal/source"
 )
 
 // containerHome is the home folder that the runner mounts into a container.
@@ -45,7 +46,7 @@ func (s *Step) HandOver(resultFile string) {
 // written lists the files and folders that the step may have made. Some are empty.
 func (s *Step) written(resultFile string) []string {
 	o := s.Options
-	paths := []string{resultFile, o.Dir, cmp.Or(o.CacheDir, filepath.Join(containerHome, ".cache", "stowage"))}
+	paths := []string{resultFile, o.Dir, source.CacheDir(o.CacheDir)}
 	if s.Command == "lock" {
 		paths = append(paths, options.LockFile(cmp.Or(o.File, options.DefaultFile)))
 	}

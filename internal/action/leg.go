@@ -20,7 +20,8 @@ func leg(o options.Options) string {
 	var tree map[string]any
 	if json.Unmarshal([]byte(matrix), &tree) == nil {
 		sorted, _ := json.Marshal(tree) // It was JSON a moment ago.
-		if matrix = string(sorted); len(tree) == 0 {
+		matrix = string(sorted)
+		if len(tree) == 0 {
 			matrix = ""
 		}
 	}
@@ -30,8 +31,8 @@ func leg(o options.Options) string {
 	return fmt.Sprintf("%q %q %q %q", slices.Sorted(slices.Values(o.Clusters)), slices.Sorted(slices.Values(o.Units)), matrix, o.CommentKey)
 }
 
-// source is what the step says of its stack, which is known even when the stack cannot be read.
-func source(o options.Options) string {
+// sourceOf is what the step says of its stack, which is known even when the stack cannot be read.
+func sourceOf(o options.Options) string {
 	return cmp.Or(o.Name, filepath.Clean(cmp.Or(o.File, options.DefaultFile)))
 }
 

@@ -57,7 +57,7 @@ func Begin(ctx context.Context, c Config) *Step {
 		return s
 	}
 	config := github.Config{Run: s.run, Token: c.Options.Token, UserAgent: "stowage/" + c.Version,
-		PullRequest: c.Options.PullRequest, Leg: leg(c.Options), Source: source(c.Options)}
+		PullRequest: c.Options.PullRequest, Leg: leg(c.Options), Source: sourceOf(c.Options)}
 	switch {
 	case config.PullRequest == 0 && !s.run.MayHavePullRequest():
 	case config.Token == "":

@@ -45,10 +45,7 @@ func (j *job) run(ctx context.Context, invalid error) int {
 		if j.isAction {
 			config.Commands = j.Out
 		}
-		// A token input that was made empty asks for no call to GitHub.
-		if _, given := j.lookupEnv("INPUT_TOKEN"); !given || !j.isAction {
-			config.Options.Token = cmp.Or(j.options.Token, j.getenv("GITHUB_TOKEN"))
-		}
+		config.Options.Token = cmp.Or(j.options.Token, j.getenv("GITHUB_TOKEN"))
 		j.step = action.Begin(late, config)
 	}
 	var outcome *deploy.Outcome

@@ -27,7 +27,9 @@ func (s *session) outcome(err error) *Outcome {
 		r.Command = "preview"
 	}
 	o := &Outcome{Text: s.text, SecretOutputs: map[string]string{}}
-	if s.writing && s.Command == "apply" || err == nil && (s.Command == "preview" || s.Command == "status") {
+	applied := s.writing && s.Command == "apply"
+	compared := err == nil && (s.Command == "preview" || s.Command == "status")
+	if applied || compared {
 		err = errors.Join(err, s.addOutputs(&r, o))
 	}
 	for _, c := range s.stack.Clusters {
@@ -37,7 +39,9 @@ func (s *session) outcome(err error) *Outcome {
 	warnings := slices.Clone(s.warnings)
 	for _, t := range s.selected() {
 		both := s.describe(t)
-		clusters[censor.Log], clusters[censor.Comment] = append(clusters[censor.Log], both[censor.Log]), append(clusters[censor.Comment], both[censor.Comment])
+		for audience, described := range both {
+			clusters[audience] = append(clusters[audience], described)
+		}
 		r.Failed = r.Failed || t.status == result.Unhealthy
 		if p := t.plan.Load(); p != nil {
 			r.Changed = r.Changed || s.changed(p, both[censor.Log], err)
@@ -52,6 +56,8 @@ func (s *session) outcome(err error) *Outcome {
 		return &r
 	}
 	o.Log, o.Comment = forAudience(censor.Log), forAudience(censor.Comment)
+	// The runner masks the log and the step summary, so they print every output.
+	o.Log.OutputSources = nil
 	return o
 }
 
@@ -169,9 +175,10 @@ func textOf(v *value.Value) string {
 }
 
 func (s *session) forComment(v *value.Value, text string) string {
-	if names := s.censor.Unshown(v.AllMarks().Names(value.Step)); len(names) > 0 && v.Parts == nil {
-		return value.From(names)
-	} else if len(names) > 0 {
+	if names := s.censor.Unshown(v.AllMarks().Names(value.Step)); len(names) > 0 {
+		if v.Parts == nil {
+			return value.From(names)
+		}
 		text = ""
 		for _, part := range v.Parts {
 			text += s.forComment(&value.Value{Marks: part.Marks}, part.Text)

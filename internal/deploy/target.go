@@ -83,7 +83,8 @@ func eachTarget(targets []*target, do func(*target) error) error {
 	for i, t := range targets {
 		all.Go(func() {
 			started := time.Now()
-			if problems[i] = diag.Within(diag.Place{Cluster: t.Name}, do(t)); problems[i] != nil {
+			problems[i] = diag.Within(diag.Place{Cluster: t.Name}, do(t))
+			if problems[i] != nil {
 				t.status = result.Failed
 			}
 			t.took += time.Since(started)

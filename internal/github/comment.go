@@ -123,6 +123,10 @@ func (c *Commenter) write(ctx context.Context, comment Comment) (url string, err
 	if c.number == 0 || comment.UpdateOnly {
 		return "", nil
 	}
+	// A newer run that found no changes has posted nothing, and so has left no marker to say that it is newer.
+	if c.movedOn(ctx) {
+		comment.Body = outdated + comment.Body
+	}
 	created, _, err := c.client.Issues.CreateComment(ctx, run.Owner, run.Repo, c.number, api.IssueCommentRequest{Body: m.String() + comment.Body})
 	if err != nil {
 		return "", fmt.Errorf("posting the comment: %w", err)

@@ -78,6 +78,37 @@ func TestTheCommentIsFoundOnAnyPageWithAnyKindOfToken(t *testing.T) {
 	}
 }
 
+func TestTheCommentIsFoundWithoutGraphQL(t *testing.T) {
+	for _, token := range []string{githubtest.Token, githubtest.UserToken} {
+		server := githubtest.NewServer(t)
+		c := config(t, server, 1)
+		c.Token = token
+		for _, status := range []int{http.StatusNotFound, http.StatusNotImplemented, http.StatusForbidden} {
+			server.Fail(githubtest.Fault{PathSuffix: "/graphql", Status: status})
+			start(t, c).post("shop", http.StatusText(status))
+			wantBodies(t, server, http.StatusText(status))
+		}
+	}
+}
+
+func TestTheRefNamesThePullRequestWhereNoEventDoes(t *testing.T) {
+	for ref, want := range map[string]int{"refs/pull/7/merge": 7, "refs/heads/refs/pull/7/merge": 0, "": 0} {
+		env := map[string]string{"GITHUB_REF": ref}
+		if got := CurrentRun(func(name string) string { return env[name] }).pullRequest; got != want {
+			t.Errorf("%q names the pull request %d", ref, got)
+		}
+	}
+}
+
+func TestAFirstCommentThatIsBehindThePullRequestSaysSo(t *testing.T) {
+	for head, want := range map[string]string{githubtest.Commit: "changes", "f0": outdated + "changes"} {
+		server := githubtest.NewServer(t)
+		server.AddPullRequest(githubtest.PullRequest{Number: 7, Head: head})
+		start(t, config(t, server, 1)).post("shop", "changes")
+		wantBodies(t, server, want)
+	}
+}
+
 func TestAPastedOrQuotedMarkerIsNotOurComment(t *testing.T) {
 	server := githubtest.NewServer(t)
 	pasted := marker{digest(""), digest("stowage.yaml"), digest("shop"), 99, 1}.String()
@@ -189,7 +220,9 @@ func TestARateLimitBeyondOurPatienceIsGivenUpAtOnce(t *testing.T) {
 }
 
 func TestTheLargestBodyFitsWithItsMarker(t *testing.T) {
-	c := config(t, githubtest.NewServer(t), 1)
+	server := githubtest.NewServer(t)
+	server.AddPullRequest(githubtest.PullRequest{Number: 7, Head: "f0"})
+	c := config(t, server, 1)
 	c.Run.ID, c.Run.Attempt = math.MaxInt64, math.MaxInt64
 	start(t, c).post("shop", strings.Repeat("x", MaxBody))
 }

@@ -29,12 +29,16 @@ func (c *Commenter) look(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if c.login == "" {
-		if c.login, err = c.viewer(ctx); err != nil {
+	login := c.login
+	if login == "" {
+		if login, err = c.whoAmI(ctx); err != nil {
 			return err
 		}
 	}
-	c.posted, err = c.listOwn(ctx)
+	// The login may be a guess made while GitHub was down, so it is kept only once GitHub has answered.
+	if c.posted, err = c.listOwn(ctx, login); err == nil {
+		c.login = login
+	}
 	return err
 }
 
@@ -62,32 +66,54 @@ func (c *Commenter) findPullRequest(ctx context.Context) (int, error) {
 	return best, nil
 }
 
-// viewer asks whose token this is. GraphQL is the one API that tells for every kind of token.
-// Where it is not on offer, the token is taken to be the workflow's own.
-func (c *Commenter) viewer(ctx context.Context) (string, error) {
+// whoAmI asks whose token this is. GraphQL tells for every kind of token, and REST only for a person's.
+// Where neither does, the token is taken to be the workflow's own.
+func (c *Commenter) whoAmI(ctx context.Context) (string, error) {
+	for _, ask := range []func(context.Context) (string, error){c.askGraphQL, c.askREST} {
+		login, err := ask(ctx)
+		if login != "" {
+			return login, nil
+		}
+		if response, message := refusal(err); response != nil && rateLimited(response, message) {
+			return "", fmt.Errorf("asking whose token this is: %w", err)
+		}
+	}
+	return actionsBot, nil
+}
+
+func (c *Commenter) askGraphQL(ctx context.Context) (string, error) {
 	if c.config.Run.GraphQLURL == "" {
-		return actionsBot, nil
+		return "", nil
 	}
 	request, err := c.client.NewRequest(ctx, http.MethodPost, c.config.Run.GraphQLURL, map[string]string{"query": "query { viewer { login } }"})
 	if err != nil {
-		return "", fmt.Errorf("asking whose token this is: %w", err)
+		return "", err
 	}
 	var reply struct {
 		Data struct{ Viewer struct{ Login string } }
 	}
-	if _, err := c.client.Do(request, &reply); err != nil {
-		if _, again := retryAfter(err, 0); again {
-			return "", fmt.Errorf("asking whose token this is: %w", err)
-		}
+	_, err = c.client.Do(request, &reply)
+	return reply.Data.Viewer.Login, err
+}
+
+func (c *Commenter) askREST(ctx context.Context) (string, error) {
+	user, _, err := c.client.Users.Get(ctx, "")
+	return user.GetLogin(), err
+}
+
+// movedOn reports whether the pull request is known to have had another push since the run's event.
+func (c *Commenter) movedOn(ctx context.Context) bool {
+	run := c.config.Run
+	if run.head == "" || c.number != run.pullRequest {
+		return false
 	}
-	if reply.Data.Viewer.Login == "" {
-		return actionsBot, nil
-	}
-	return reply.Data.Viewer.Login, nil
+	pull, _, _ := c.client.PullRequests.Get(ctx, run.Owner, run.Repo, c.number) // A failure leaves it not known.
+	head := pull.GetHead().GetSHA()
+	return head != "" && head != run.head
 }
 
 // listOwn returns the comments with a marker that this token wrote. Anyone can paste a marker.
-func (c *Commenter) listOwn(ctx context.Context) ([]posted, error) {
+func (c *Commenter) listOwn(ctx context.Context, login string) ([]posted, error) {
 	var own []posted
 	run, paging := c.config.Run, &api.IssueListCommentsOptions{ListOptions: api.ListOptions{PerPage: pageSize}}
 	for comment, err := range c.client.Issues.ListCommentsIter(ctx, run.Owner, run.Repo, c.number, paging) {
@@ -96,7 +122,7 @@ func (c *Commenter) listOwn(ctx context.Context) ([]posted, error) {
 		}
 		// GraphQL may leave the suffix off an app's name.
 		author := comment.GetUser().GetLogin()
-		if m, ok := parseMarker(comment.GetBody()); ok && (author == c.login || author == c.login+"[bot]") {
+		if m, ok := parseMarker(comment.GetBody()); ok && (author == login || author == login+"[bot]") {
 			own = append(own, posted{comment.GetID(), comment.GetHTMLURL(), comment.GetBody(), m})
 		}
 	}

@@ -17,8 +17,11 @@ const (
 	// unnamed stands for the stack's name when the stack file could not be read.
 	unnamed = "-"
 
-	// MaxBody is the size in bytes that a comment's body may have: GitHub's limit, less room for the marker.
-	MaxBody = 65536 - 200
+	// outdated follows the marker of a first comment that is behind its pull request.
+	outdated = "> **Outdated:** the pull request has newer commits.\n\n"
+
+	// MaxBody is the size in bytes that a comment's body may have: GitHub's limit, less room for the marker and that note.
+	MaxBody = 65536 - 200 - len(outdated)
 )
 
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }

@@ -21,6 +21,8 @@ type Run struct {
 	// pullRequest is zero if the event names none, and then search says how to look for one.
 	pullRequest int
 	search      search
+	// head is the pull request's last commit at the time of the event, if the event says.
+	head string
 }
 
 type search int
@@ -52,7 +54,18 @@ type event struct {
 	} `json:"workflow_run"`
 }
 
-var mergeQueueRef = regexp.MustCompile(`/pr-(\d+)-[0-9a-f]+$`)
+var (
+	mergeQueueRef  = regexp.MustCompile(`/pr-(\d+)-[0-9a-f]+$`)
+	pullRequestRef = regexp.MustCompile(`^refs/pull/(\d+)/`)
+)
+
+// numberIn returns the pull request that a ref names, or zero.
+func numberIn(ref string, pattern *regexp.Regexp) (number int) {
+	if match := pattern.FindStringSubmatch(ref); match != nil {
+		number, _ = strconv.Atoi(match[1])
+	}
+	return number
+}
 
 // CurrentRun reads the run from the runner's environment. What the environment does not say is left empty.
 func CurrentRun(getenv func(string) string) Run {
@@ -68,6 +81,9 @@ func CurrentRun(getenv func(string) string) Run {
 		_ = json.Unmarshal(data, &e) // An event that cannot be read is one that names no pull request.
 	}
 	run.follow(getenv("GITHUB_EVENT_NAME"), e)
+	if run.pullRequest == 0 {
+		run.pullRequest = numberIn(getenv("GITHUB_REF"), pullRequestRef)
+	}
 	return run
 }
 
@@ -75,14 +91,15 @@ func CurrentRun(getenv func(string) string) Run {
 func (run Run) MayHavePullRequest() bool { return run.pullRequest != 0 || run.search != noSearch }
 
 func (run *Run) follow(name string, e event) {
-	switch queued := mergeQueueRef.FindStringSubmatch(e.MergeGroup.HeadRef); {
+	switch {
 	case e.PullRequest.Number != 0:
-		run.pullRequest, run.Commit = e.PullRequest.Number, cmp.Or(e.PullRequest.Head.SHA, run.Commit)
+		run.pullRequest, run.head = e.PullRequest.Number, e.PullRequest.Head.SHA
+		run.Commit = cmp.Or(run.head, run.Commit)
 	case e.Issue.PullRequest != nil:
 		// The event's commit is the default branch's, which says nothing of what was checked out.
 		run.pullRequest, run.Commit = e.Issue.Number, ""
-	case queued != nil:
-		run.pullRequest, _ = strconv.Atoi(queued[1])
+	case e.MergeGroup.HeadRef != "":
+		run.pullRequest = numberIn(e.MergeGroup.HeadRef, mergeQueueRef)
 	case name == "workflow_run":
 		run.Commit = e.WorkflowRun.HeadSHA
 		if e.WorkflowRun.Event == "push" {

@@ -39,9 +39,7 @@ func awaits(u *result.Unit, quote func(string) string) string {
 	switch {
 	case u.Status == result.Deferred && names != "" && !strings.Contains(u.Reason, u.WaitsOn[0]):
 		return "waits on " + names + ", so its objects are not reviewed here"
-	case u.Status == result.Deferred:
-		return "its objects are not reviewed here"
-	case u.Provisional && names != "":
+	case u.Status != result.Deferred && u.Provisional && names != "":
 		return "rendered with stand-ins for " + names
 	default:
 		return ""

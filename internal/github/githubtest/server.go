@@ -78,6 +78,8 @@ func NewServer(t testing.TB) *Server {
 	mux.HandleFunc("PATCH "+repo+"/issues/comments/{id}", s.writeComment)
 	mux.HandleFunc("GET "+repo+"/commits/{sha}/pulls", s.listPulls)
 	mux.HandleFunc("GET "+repo+"/pulls", s.listPulls)
+	mux.HandleFunc("GET "+repo+"/pulls/{number}", s.getPull)
+	mux.HandleFunc("GET /api/v3/user", getUser)
 	mux.HandleFunc("POST /api/graphql", func(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusOK, object{"data": object{"viewer": object{"login": login(r)}}})
 	})
@@ -218,6 +220,24 @@ func (s *Server) writeComment(w http.ResponseWriter, r *http.Request) {
 		c.History, c.Body = append(c.History, c.Body), request.Body
 		reply(w, http.StatusOK, s.commentJSON(*c))
 	}
+}
+
+func getUser(w http.ResponseWriter, r *http.Request) {
+	if token(r) != UserToken {
+		refuse(w, http.StatusForbidden, "Resource not accessible by integration")
+		return
+	}
+	reply(w, http.StatusOK, object{"login": User})
+}
+
+func (s *Server) getPull(w http.ResponseWriter, r *http.Request) {
+	for _, p := range s.pulls {
+		if strconv.Itoa(p.Number) == r.PathValue("number") {
+			reply(w, http.StatusOK, object{"number": p.Number, "head": object{"sha": p.Head}})
+			return
+		}
+	}
+	refuse(w, http.StatusNotFound, "Not Found")
 }
 
 func (s *Server) listPulls(w http.ResponseWriter, r *http.Request) {
