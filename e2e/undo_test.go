@@ -174,6 +174,60 @@ func TestWhatCannotBePutBackDoesNotStopTheRestOfAnUndo(t *testing.T) {
 	p.converged()
 }
 
+// refuseToDelete makes the cluster refuse every deletion of an object with the name.
+func (p *project) refuseToDelete(name string) {
+	p.useKubeconfig(p.cluster.Proxy(p.t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/"+name) {
+			http.Error(w, "not today", http.StatusBadRequest)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}))
+}
+
+func TestAFailureWhilePruningIsUndoneWithWhatWasPruned(t *testing.T) {
+	p := newProject(t)
+	before := func() {
+		p.chart("web", "", configMap("web", "size: small"), configMap("dropped", "size: small"), configMap("stubborn", ""))
+		p.write("old.yaml", deployment("old", "old:1", "", "")+"\n---\n"+service("old", ""))
+		p.stack("atomic: true\nunits:\n  web: {chart: web}\n  old: {manifests: old.yaml, needs: web}")
+	}
+	before()
+	p.ok("apply")
+	same := p.asFound("ConfigMap/web", "ConfigMap/stubborn")
+
+	p.chart("web", "", configMap("web", "size: large"), configMap("added", ""))
+	p.stack("atomic: true\nunits:\n  web: {chart: web}")
+	p.refuseToDelete("stubborn")
+	failed := p.fails("apply")
+	contains(t, failed.Errors[0].Error(), "ConfigMap/stubborn")
+	equal(t, "the number of errors", len(failed.Errors), 1)
+	equal(t, "the reason", failed.Clusters[0].Reason, "the run was undone in web, old")
+	same()
+	p.absent("ConfigMap/added")
+	equal(t, "the pruned object", p.get("ConfigMap/dropped").Text("data", "size"), "small")
+	equal(t, "the ready replicas", p.get("Deployment/old").Int("status", "readyReplicas"), 1)
+
+	p.useKubeconfig(p.cluster.Kubeconfig)
+	before()
+	p.converged()
+	p.ok("destroy")
+	p.absent("ConfigMap/dropped", "Deployment/old", "Service/old")
+}
+
+func TestARunIsNotUndoneOnceAReleaseHasBeenUninstalled(t *testing.T) {
+	p := newProject(t)
+	p.chart("db", "", configMap("stubborn", ""))
+	p.write("app.yaml", configMap("app", "size: small"))
+	p.stack("atomic: true\nunits: {app: {manifests: app.yaml}, db: {chart: db}}")
+	p.ok("apply")
+	p.write("app.yaml", configMap("app", "size: large"))
+	p.stack("atomic: true\nunits: {app: {manifests: app.yaml}}")
+	p.refuseToDelete("stubborn")
+	p.run("apply").exits(1).says("cannot be undone", "the Helm release db")
+	equal(t, "the size", p.get("ConfigMap/app").Text("data", "size"), "large")
+}
+
 func TestARunKilledWhileUndoingIsRecovered(t *testing.T) {
 	p := newProject(t)
 	files := func(size, more string, documents ...string) {

@@ -115,7 +115,8 @@ func (s *session) rollOutTo(ctx context.Context, t *target) error {
 		CheckUnit:     func(u *plan.Unit) error { return s.holding(t, func(h review.Hold) error { return h.Unit(u) }) },
 		CheckRemovals: func(p *plan.Plan) error { return s.holding(t, func(h review.Hold) error { return h.Removals(p) }) },
 	})
-	if t.status = result.Done; err != nil && s.stack.Atomic && s.Command == "apply" {
+	t.status = result.Done
+	if err != nil && s.stack.Atomic && s.Command == "apply" {
 		t.reason = undone(p, ctx.Err() != nil)
 	}
 	return err
@@ -124,20 +125,21 @@ func (s *session) rollOutTo(ctx context.Context, t *target) error {
 // undone says where a failure has left a cluster whose run is atomic.
 func undone(p *plan.Plan, interrupted bool) string {
 	var names []string
-	finished := true
 	for _, u := range p.Units {
 		if u.Status == result.Undone {
 			names = append(names, u.Name)
 		}
-		finished = finished && (!u.Selected || u.Status == result.Done)
+	}
+	for _, r := range p.Removals {
+		if r.Status == result.Undone && !slices.Contains(names, r.Entry.Unit) {
+			names = append(names, r.Entry.Unit)
+		}
 	}
 	switch {
 	case interrupted:
 		return "an interrupted run is not undone"
 	case names != nil:
 		return "the run was undone in " + strings.Join(names, ", ")
-	case finished:
-		return "every unit is ready, and what fails after that is not undone"
 	}
 	return ""
 }

@@ -40,8 +40,10 @@ func (r *run) undo(ctx context.Context, started []*unitRun) error {
 	for _, u := range slices.Backward(units) {
 		name := u.unit.Name
 		failures[name] = x.finishRollback(ctx, u, failures[name])
-		if u.unit.Outcome = (plan.Outcome{Status: result.Undone}); failures[name] != nil {
-			u.unit.Outcome, x.stuck = plan.Outcome{Status: result.Failed, Remark: "it could not be undone in full"}, true
+		u.unit.Outcome = plan.Outcome{Status: result.Undone}
+		if failures[name] != nil {
+			u.unit.Outcome = plan.Outcome{Status: result.Failed, Remark: "it could not be undone in full"}
+			x.stuck = true
 		}
 		r.say(name, "", string(u.unit.Status), false)
 		problems = append(problems, diag.Within(diag.Place{Unit: name}, failures[name]))
@@ -53,8 +55,13 @@ func (r *run) undo(ctx context.Context, started []*unitRun) error {
 			x.restoreRecord(u, units)
 		}
 	}
+	return whileUndoing(errors.Join(problems...))
+}
+
+// whileUndoing tells an undo's problems from the one that caused it.
+func whileUndoing(err error) error {
 	var all []error
-	for _, problem := range diag.List(errors.Join(problems...)) {
+	for _, problem := range diag.List(err) {
 		problem.Message = "while undoing: " + problem.Message
 		all = append(all, problem)
 	}
@@ -95,24 +102,23 @@ func (x *undoing) undoUnit(ctx context.Context, u *unitRun) error {
 	x.say(u.unit.Name, "", "undoing", false)
 	x.ledger.change(func() { x.ledger.unprove(u.unit.Name) })
 	problems := []error{x.beginRollback(ctx, u)}
-	var made, changed []*plan.Change
-	for c := range u.journal {
-		switch {
-		case isHolder(c):
-		case c.Action == result.Create || c.Action == result.Replace && u.journal[c] != nil:
-			made = append(made, c)
-		}
+	var created, replaced, changed []*plan.Change
+	for c, written := range u.journal {
 		if c.Action != result.Create {
 			changed = append(changed, c)
+		} else if !isHolder(c) {
+			created = append(created, c)
+		}
+		if c.Action == result.Replace && written != nil {
+			replaced = append(replaced, c)
 		}
 	}
-	replaced := slices.DeleteFunc(slices.Clone(made), func(c *plan.Change) bool { return c.Action != result.Replace })
 	problems = append(problems, x.unmake(ctx, replaced))
 	// Configuration goes back before the workloads that read it, and what they no longer use goes after them.
 	for _, batch := range slices.Backward(byRank(changed, func(c *plan.Change) object.ID { return c.ID })) {
 		problems = append(problems, each(batch, func(c *plan.Change) error { return diag.Within(c.Place(), x.putBack(ctx, c, u.journal[c])) }))
 	}
-	problems = append(problems, x.unmake(ctx, slices.DeleteFunc(made, func(c *plan.Change) bool { return c.Action == result.Replace })))
+	problems = append(problems, x.unmake(ctx, created))
 	return errors.Join(problems...)
 }
 
@@ -213,7 +219,8 @@ func (x *undoing) unmake(ctx context.Context, made []*plan.Change) error {
 			x.cannotUndo(c, removal.Reason)
 			x.stuck = true
 		case c.Status != "":
-			if c.Outcome = (plan.Outcome{Status: result.Undone}); runsOnce(c.ID) && removal.UID != "" {
+			c.Outcome = plan.Outcome{Status: result.Undone}
+			if runsOnce(c.ID) && removal.UID != "" {
 				x.plan.Warn(diag.New(c.Place(), "it is deleted again, but what it did cannot be undone"))
 			}
 		}
@@ -252,7 +259,8 @@ func (x *undoing) attempted(c *plan.Change, units []*unitRun) bool {
 func (x *undoing) restoreRecord(u *plan.Unit, units []*unitRun) {
 	for _, c := range slices.Concat(x.plan.NamespacesOf(u), u.Changes) {
 		if c.Write && !x.attempted(c, units) {
-			if x.ledger.forget(c.ID); c.Recorded != nil {
+			x.ledger.forget(c.ID)
+			if c.Recorded != nil {
 				x.ledger.change(func() { x.ledger.entries[c.ID] = *c.Recorded })
 			}
 		}
@@ -263,8 +271,9 @@ func (x *undoing) restoreRecord(u *plan.Unit, units []*unitRun) {
 	x.ledger.change(func() {
 		delete(x.ledger.units, u.Name)
 		for _, found := range x.plan.Stored.Record.Units {
-			// The release may have come from a unit of another name.
-			if found.Name == u.Name || u.Release != nil && found.Release != nil && found.Release.Name == u.Release.Name && x.plan.Unit(found.Name) == nil {
+			sameRelease := u.Release != nil && found.Release != nil && found.Release.Name == u.Release.Name
+			renamed := sameRelease && x.plan.Unit(found.Name) == nil
+			if found.Name == u.Name || renamed {
 				// Without its inputs, the next run renders it.
 				found.Inputs = ""
 				x.ledger.units[found.Name] = found
