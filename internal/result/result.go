@@ -153,6 +153,8 @@ type Object struct {
 	MayChange bool `json:"mayChange,omitempty"`
 	// Reason explains a replacement, deletion, keep, adoption, move or health.
 	Reason string `json:"reason,omitempty"`
+	// Takes counts, by kind, the objects that deleting a Namespace or a CRD takes with it. A count may be Uncounted.
+	Takes map[string]int `json:"takes,omitempty"`
 	// AllowDelete is the selector that would let a kept object be deleted.
 	AllowDelete string `json:"allowDelete,omitempty"`
 	// Diff is the hunks of a unified diff of the YAML, with no file header. Lines start with +, -, a space or @@.
@@ -166,6 +168,9 @@ type Object struct {
 	DriftOnly bool  `json:"driftOnly,omitempty"`
 	Seal      *Seal `json:"seal,omitempty"`
 }
+
+// Uncounted stands for the number of objects of a kind that could not be listed.
+const Uncounted = -1
 
 // Image is a container whose image moves.
 type Image struct {

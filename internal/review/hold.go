@@ -46,33 +46,6 @@ func (h Hold) unit(name string) result.Unit {
 	return result.Unit{}
 }
 
-func idOf(o result.Object) object.ID {
-	gvk := object.Object{"apiVersion": o.APIVersion, "kind": o.Kind}.GVK()
-	return object.ID{Group: gvk.Group, Kind: gvk.Kind, Namespace: o.Namespace, Name: o.Name}
-}
-
-// index finds the reviewed objects that an identity could be. Most are named in full.
-type index struct {
-	exact   map[object.ID][]*result.Object
-	blurred []*result.Object
-}
-
-func newIndex(objects []result.Object) index {
-	x := index{exact: map[object.ID][]*result.Object{}}
-	for i, o := range objects {
-		if strings.Contains(o.Namespace+o.Name, "(") {
-			x.blurred = append(x.blurred, &objects[i])
-		} else {
-			x.exact[idOf(o)] = append(x.exact[idOf(o)], &objects[i])
-		}
-	}
-	return x
-}
-
-func (x index) find(id object.ID) []*result.Object {
-	return append(slices.Clip(x.exact[id]), slices.DeleteFunc(slices.Clone(x.blurred), func(o *result.Object) bool { return !plan.Fits(idOf(*o), id) })...)
-}
-
 // Unit checks one unit. Of one that still waits on others it checks what is known by now.
 func (h Hold) Unit(u *plan.Unit) error {
 	reviewed := h.unit(u.Name)
@@ -123,7 +96,9 @@ func (h Hold) change(c *plan.Change, o *result.Object) error {
 	}
 	if o.Seal == nil {
 		// The preview had nothing to write for the object, or only an empty Namespace.
-		if c.Action == result.None && o.Action != result.Delete || o.MayChange || c.ID.Is(object.Namespace) && o.Action == c.Action {
+		stillNothing := c.Action == result.None && o.Action != result.Delete
+		sameNamespace := c.ID.Is(object.Namespace) && o.Action == c.Action
+		if stillNothing || sameNamespace || o.MayChange {
 			return nil
 		}
 		return otherAction()
@@ -131,12 +106,14 @@ func (h Hold) change(c *plan.Change, o *result.Object) error {
 	free := freePaths(o.Seal)
 	switch wanted := h.Sealer.wanted(c.Want, free); {
 	case wanted == "" && !c.Unit.Final():
+		// It is checked again at the unit's turn.
 	case wanted != o.Seal.Wanted:
 		return h.withDiffs(refuse(c.Place(), "what the stack asks for has changed"), o, c)
 	case resumes(c, o):
 	case c.Action == result.Replace && o.Action != result.Replace && !c.ID.Is(object.Job):
 		return otherAction()
 	case o.Seal.Unseen:
+		// The preview had no live object to compare with.
 	case c.Action != o.Action && (len(free) == 0 || c.Action == result.Create || o.Action == result.Create):
 		return otherAction()
 	case h.Sealer.found(c, free) != o.Seal.Found:
@@ -165,23 +142,26 @@ func (h Hold) withDiffs(problem *diag.Error, o *result.Object, c *plan.Change) e
 		reviewed = strings.Split(o.Diff, "\n")
 	}
 	now := strings.Split(h.Diff(c), "\n")
-	for _, side := range []struct {
-		label        string
-		lines, other []string
-	}{{reviewedLabel, reviewed, now}, {nowLabel, now, reviewed}} {
-		shared := map[string]bool{}
-		for _, line := range side.other {
-			shared[line] = true
-		}
-		only := slices.DeleteFunc(slices.Clone(side.lines), func(line string) bool { return line == "" || shared[line] || line[0] != '+' && line[0] != '-' })
-		for _, line := range only[:min(len(only), mostDetails)] {
-			problem.Details = append(problem.Details, side.label+line)
-		}
-	}
-	if problem.Details == nil {
-		problem.Details = []string{"the difference is in a field that is not printed"}
+	problem.Details = slices.Concat(changesOnlyIn(reviewedLabel, reviewed, now), changesOnlyIn(nowLabel, now, reviewed))
+	if len(problem.Details) == 0 {
+		problem.Details = []string{"the difference is in a field that is not printed, such as a secret or a step's output"}
 	}
 	return problem
+}
+
+// changesOnlyIn labels the first added and removed lines of a diff that the other lacks.
+func changesOnlyIn(label string, diff, other []string) (only []string) {
+	shared := map[string]bool{}
+	for _, line := range other {
+		shared[line] = true
+	}
+	for _, line := range diff {
+		changed := strings.HasPrefix(line, "+") || strings.HasPrefix(line, "-")
+		if changed && !shared[line] && len(only) < mostDetails {
+			only = append(only, label+line)
+		}
+	}
+	return only
 }
 
 func (h Hold) release(u *plan.Unit, reviewed result.Unit) error {
@@ -220,5 +200,3 @@ func (h Hold) hooks(u *plan.Unit, reviewed []result.Hook) error {
 	}
 	return errors.Join(problems...)
 }
-
-func vague(o *result.Object) bool { return strings.Contains(o.Namespace+o.Name, "(known after apply") }

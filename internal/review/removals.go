@@ -2,10 +2,7 @@ package review
 
 import (
 	"errors"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/stowage-ci/stowage/internal/apply"
 	"github.com/stowage-ci/stowage/internal/diag"
@@ -51,7 +48,7 @@ func removal(r *plan.Removal, reviewed []*result.Object) error {
 	case r.Fate != apply.Delete:
 	case deleted < 0 && !slices.ContainsFunc(reviewed, unsure):
 		return refuse(place, "it would now delete the object, which the preview did not")
-	case deleted >= 0 && takesMore(reviewed[deleted].Reason, r.Reason):
+	case deleted >= 0 && takesMore(reviewed[deleted].Takes, r.Takes):
 		problem := refuse(place, "deleting the object would now take more with it")
 		problem.Details = []string{reviewedLabel + reviewed[deleted].Reason, nowLabel + r.Reason}
 		return problem
@@ -59,18 +56,13 @@ func removal(r *plan.Removal, reviewed []*result.Object) error {
 	return nil
 }
 
-// counted finds the counts in the reason for deleting a Namespace or a CRD, which is what the reviewer was told.
-var counted = regexp.MustCompile(`(\d+) ([A-Z]\w*)`)
-
-func takesMore(reviewed, now string) bool {
-	before := map[string]int{}
-	for _, match := range counted.FindAllStringSubmatch(reviewed, -1) {
-		before[match[2]], _ = strconv.Atoi(match[1])
+// takesMore compares what deleting a Namespace or a CRD takes with it.
+func takesMore(reviewed, now map[string]int) bool {
+	for kind, count := range now {
+		// Pods come and go by themselves.
+		if kind != "Pod" && reviewed[kind] != result.Uncounted && count > reviewed[kind] {
+			return true
+		}
 	}
-	return slices.ContainsFunc(counted.FindAllStringSubmatch(now, -1), func(match []string) bool {
-		count, _ := strconv.Atoi(match[1])
-		kind := match[2]
-		// Pods come and go by themselves, and the preview's role may not have been able to count a kind.
-		return count > before[kind] && kind != "Pod" && !strings.Contains(reviewed, "any "+kind)
-	})
+	return false
 }

@@ -41,18 +41,19 @@ func TestASealCoversAHiddenFieldOnlyWithAKey(t *testing.T) {
 }
 
 func TestOnlyAGreaterLossIsADifference(t *testing.T) {
+	type counts = map[string]int
 	for _, c := range []struct {
-		reviewed, now string
+		reviewed, now counts
 		more          bool
 	}{
-		{"(2 Widget)", "(3 Widget)", true},
-		{"(2 Widget)", "(1 Widget)", false},
-		{"all that is in it", "all that is in it (1 PersistentVolumeClaim)", true},
-		{"(1 Deployment, 2 Pod)", "(1 Deployment, 9 Pod)", false},
-		{"(any Secret)", "(4 Secret)", false},
+		{counts{"Widget": 2}, counts{"Widget": 3}, true},
+		{counts{"Widget": 2}, counts{"Widget": 1}, false},
+		{nil, counts{"PersistentVolumeClaim": 1}, true},
+		{counts{"Deployment": 1, "Pod": 2}, counts{"Deployment": 1, "Pod": 9}, false},
+		{counts{"Secret": result.Uncounted}, counts{"Secret": 4}, false},
 	} {
 		if takesMore(c.reviewed, c.now) != c.more {
-			t.Errorf("from %q to %q is more: %t", c.reviewed, c.now, !c.more)
+			t.Errorf("from %v to %v is more: %t", c.reviewed, c.now, !c.more)
 		}
 	}
 }
