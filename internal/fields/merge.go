@@ -66,8 +66,14 @@ func (o owners) mergeMap(name string, live, want map[string]any) map[string]any 
 // remainder returns what is left of a value that the request no longer has. Defaults within it go with it, unless
 // someone else owns a part.
 func (o owners) remainder(live any) (any, bool) {
-	if o.ours == nil || o.theirs == nil || len(o.ours) == 0 {
-		return live, o.ours == nil || o.theirs != nil
+	switch {
+	case o.ours == nil:
+		return live, true
+	case o.theirs == nil:
+		return nil, false
+	case len(o.ours) == 0:
+		// It is one piece, which someone else owns too.
+		return live, true
 	}
 	switch l := live.(type) {
 	case map[string]any:

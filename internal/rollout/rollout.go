@@ -171,8 +171,11 @@ func (s *session) carryOut(ctx context.Context, p *plan.Plan) error {
 		return errStale
 	}
 	units := slices.DeleteFunc(slices.Clone(p.Units), func(u *plan.Unit) bool { return !u.Selected })
-	if p.Writes() || p.Purpose == plan.Destroy && (p.Stored.Exists || p.Stored.Key != nil) {
-		if err := r.commit(ctx, slices.DeleteFunc(slices.Clone(units), func(u *plan.Unit) bool { return !u.Final() })...); err != nil {
+	removesRecord := p.Purpose == plan.Destroy && (p.Stored.Exists || p.Stored.Key != nil)
+	if p.Writes() || removesRecord {
+		// The other units are recorded at their turn, once they can be planned in full.
+		final := slices.DeleteFunc(slices.Clone(units), func(u *plan.Unit) bool { return !u.Final() })
+		if err := r.commit(ctx, final...); err != nil {
 			return err
 		}
 	}
