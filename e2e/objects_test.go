@@ -70,7 +70,7 @@ func widgetCRD(specProperties string) string {
 		        openAPIV3Schema:
 		          type: object
 		          properties:
-		            status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+		            status: {type: object, properties: {observedGeneration: {type: string}}}
 		            spec: {type: object, properties: {size: {type: integer}, %s}}`, specProperties)
 }
 

@@ -57,14 +57,18 @@ func TestAMissingImageFailsBeforeTheTimeout(t *testing.T) {
 }
 
 func TestALateStatusIsAwaited(t *testing.T) {
-	const open, column = "status: {type: object, x-kubernetes-preserve-unknown-fields: true}", `
+	const column = `
 		      additionalPrinterColumns: [{name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}]`
-	declared := strings.Replace(widgetCRD(""), open,
-		"status: {type: object, properties: {conditions: {type: array, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}", 1)
+	withStatus := func(schema string) string {
+		return strings.Replace(widgetCRD(""), "properties: {observedGeneration: {type: string}}", schema, 1)
+	}
+	open := withStatus("x-kubernetes-preserve-unknown-fields: true")
+	declared := withStatus("properties: {conditions: {type: array, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}}")
 	for name, c := range map[string]struct{ crd, rule, condition string }{
-		"by a printer column":    {widgetCRD("") + column, "", "Ready"},
+		"by a printer column":    {open + column, "", "Ready"},
 		"by declared conditions": {declared, "", "Ready"},
-		"by the unit's rule":     {widgetCRD(""), "Widget/*: {condition: Synced}", "Synced"},
+		"by an open status":      {open, "", "Ready"},
+		"by the unit's rule":     {open, "Widget/*: {condition: Synced}", "Synced"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t)
@@ -142,4 +146,30 @@ func TestDriftIsShownWithItsManagerAndMendedWithoutARevision(t *testing.T) {
 	equal(t, "the password", p.get("Secret/login").SecretData()[0], password)
 	equal(t, "the history", helmHistory(p, "web"), "deployed")
 	p.converged()
+}
+
+func TestAStatefulSetThatAnEarlierPodHoldsUpSaysSoBeforeTheTimeout(t *testing.T) {
+	p := newProject(t)
+	p.write("db.yaml", strings.Replace(deployment("db", "${{ values.image }}", "", ""), "Deployment", "StatefulSet", 1))
+	p.stack("units: {db: {manifests: db.yaml}}")
+	p.fails("apply", "--values", "image: never-ready:1", "--timeout", "1s")
+	p.fails("apply", "--values", "image: db:2", "--timeout", "30s").says("pod db-0", "until it is deleted").neverSays("timed out")
+	p.remove("Pod/db-0")
+	p.ok("apply", "--values", "image: db:2")
+}
+
+func TestAReadyRuleThatPicksNothingIsNoted(t *testing.T) {
+	p := newProject(t)
+	p.write("app.yaml", configMap("a", ""))
+	p.stack("units: {app: {manifests: app.yaml, ready: {ConfigMap/a: false, Widgt/*: {condition: Ready}}}}")
+	equal(t, "the notes", strings.Join(p.ok("preview").unit("app").Notes, "\n"), "ready: Widgt/* matches none of the unit's objects")
+}
+
+func TestTheWaitForAnOutputSaysWhatIsMissing(t *testing.T) {
+	p := newProject(t)
+	p.write("app.yaml", configMap("a", ""))
+	for name, said := range map[string]string{"a": "ConfigMap/a has nothing at .data.x yet", "typo": "ConfigMap/typo does not exist yet"} {
+		p.stack("units: {app: {manifests: app.yaml, outputs: {x: {object: ConfigMap/" + name + ", path: .data.x}}}}")
+		contains(t, p.fails("apply", "--timeout", "1s").stderr, said)
+	}
 }

@@ -63,11 +63,8 @@ func culprit(ctx context.Context, c *cluster.Client, live object.Object, v Verdi
 	if named := slices.DeleteFunc(slices.Clone(troubles), func(t trouble) bool { return !t.namedIn(v) }); len(named) > 0 {
 		return worst(named)
 	}
-	if len(troubles) == 0 && live.ID().Is(statefulSetKind) {
-		if old := worst(troublesOf(selected(cluster.Pods)(live.UID())...)); old.severity > starting {
-			old.text += "; this pod is of an earlier revision, and holds up the rollout until it is deleted"
-			return old
-		}
+	if len(troubles) == 0 {
+		troubles = obstacles(live, selected(cluster.Pods))
 	}
 	return worst(troubles)
 }

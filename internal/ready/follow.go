@@ -21,9 +21,9 @@ const (
 // ErrGone is the cause of a wait's error when the object was deleted first.
 var ErrGone = errors.New("it was deleted")
 
-// follow shows done each newer state of an object, and the same state again from time to time, until done is content.
-// It returns the last state in any case.
-func (t *Tracker) follow(ctx context.Context, r cluster.Resource, from object.Object, done func(object.Object) bool) (object.Object, error) {
+// Until shows done each newer state of an object, and the same state again from time to time, until done is content.
+// It returns the last state in any case. The error is ctx's if that ends, and ErrGone if the object is deleted.
+func (t *Tracker) Until(ctx context.Context, r cluster.Resource, from object.Object, done func(object.Object) bool) (object.Object, error) {
 	if done(from) {
 		return from, nil
 	}

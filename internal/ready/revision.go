@@ -49,6 +49,21 @@ func currentPods(live object.Object, replicaSets, pods owned) []object.Object {
 	return slices.DeleteFunc(pods(live.UID()), terminating)
 }
 
+// obstacles returns the troubles of a StatefulSet's earlier pods. Its controller replaces none while one is not ready.
+func obstacles(live object.Object, pods owned) []trouble {
+	if !live.ID().Is(statefulSetKind) || behind(live, live.Get("status", "observedGeneration")) {
+		return nil
+	}
+	earlier := slices.DeleteFunc(pods(live.UID()), func(pod object.Object) bool {
+		return terminating(pod) || pod.Text("metadata", "labels", "controller-revision-hash") == live.Text("status", "updateRevision")
+	})
+	troubles := slices.DeleteFunc(troublesOf(earlier...), func(t trouble) bool { return t.severity <= starting })
+	for i := range troubles {
+		troubles[i].text = "it is of an earlier revision, and holds up the rollout until it is deleted: " + troubles[i].text
+	}
+	return troubles
+}
+
 func labelled(pods []object.Object, label, revision string) []object.Object {
 	return slices.DeleteFunc(pods, func(pod object.Object) bool {
 		return terminating(pod) || pod.Text("metadata", "labels", label) != revision

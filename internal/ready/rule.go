@@ -3,7 +3,6 @@ package ready
 
 import (
 	"regexp"
-	"slices"
 
 	"github.com/stowage-ci/stowage/internal/object"
 )
@@ -43,23 +42,35 @@ var readyColumn = regexp.MustCompile(`\.status\.conditions\[\?\(\s*@\.type\s*==\
 // RuleFor returns the rule for one version of a CRD's kind. A printer column on the Ready condition promises that a
 // controller will set it, so the condition is awaited even while there is no status yet.
 func RuleFor(crd object.Object, version string) Rule {
-	for _, served := range crd.Maps("spec", "versions") {
-		if served.Text("name") != version {
-			continue
-		}
-		for _, column := range served.Maps("additionalPrinterColumns") {
-			if readyColumn.MatchString(column.Text("jsonPath")) {
-				return Rule{Condition: readyCondition}
-			}
+	for _, column := range versionOf(crd, version).Maps("additionalPrinterColumns") {
+		if readyColumn.MatchString(column.Text("jsonPath")) {
+			return Rule{Condition: readyCondition}
 		}
 	}
 	return Rule{}
 }
 
-// HasConditions reports whether one version of a CRD's kind leaves its status to a controller, and declares conditions there.
-func HasConditions(crd object.Object, version string) bool {
-	return slices.ContainsFunc(crd.Maps("spec", "versions"), func(served object.Object) bool {
-		return served.Text("name") == version && served.Get("subresources", "status") != nil &&
-			served.Get("schema", "openAPIV3Schema", "properties", "status", "properties", "conditions") != nil
-	})
+// MayGetConditions reports whether one version of a CRD's kind leaves its status to a controller, and has room for
+// conditions there.
+func MayGetConditions(crd object.Object, version string) bool {
+	const open = "x-kubernetes-preserve-unknown-fields"
+	served := versionOf(crd, version)
+	root := served.Map("schema", "openAPIV3Schema")
+	status := root.Map("properties", "status")
+	switch {
+	case served.Get("subresources", "status") == nil:
+		return false
+	case status == nil:
+		return root.Bool(open)
+	}
+	return status.Bool(open) || status.Get("properties", "conditions") != nil
+}
+
+func versionOf(crd object.Object, version string) object.Object {
+	for _, served := range crd.Maps("spec", "versions") {
+		if served.Text("name") == version {
+			return served
+		}
+	}
+	return nil
 }

@@ -26,7 +26,7 @@ var ErrTimeout = errors.New("timed out")
 func (t *Tracker) Wait(ctx context.Context, r cluster.Resource, from object.Object, rule Rule, onChange func(Verdict)) (object.Object, error) {
 	w := waiter{tracker: t, from: from, rule: rule, start: time.Now()}
 	var last Verdict
-	live, err := t.follow(ctx, r, from, func(live object.Object) bool {
+	live, err := t.Until(ctx, r, from, func(live object.Object) bool {
 		v := w.judge(ctx, live)
 		if v != last && onChange != nil {
 			onChange(v)
@@ -76,13 +76,24 @@ func (w *waiter) judge(ctx context.Context, live object.Object) Verdict {
 		// The answer to a write holds the status from before it, and not every status says which generation it is of.
 		v.State = Waiting
 	case v.State == Waiting && !early && runsPods(live):
-		t := w.tracker
-		pods := currentPods(live, t.owned(ctx, replicaSets, id.Namespace), t.owned(ctx, cluster.Pods, id.Namespace))
-		troubles := troublesOf(pods...)
-		t.addPullCauses(ctx, id.Namespace, troubles)
-		return w.pulls.diagnose(v, troubles, time.Now())
+		return w.pulls.diagnose(v, w.tracker.troubles(ctx, live), time.Now())
 	}
 	return v
+}
+
+// troubles returns what the pods of a workload show that may fail its rollout.
+func (t *Tracker) troubles(ctx context.Context, live object.Object) []trouble {
+	namespace := live.ID().Namespace
+	pods := t.owned(ctx, cluster.Pods, namespace)
+	troubles := troublesOf(currentPods(live, t.owned(ctx, replicaSets, namespace), pods)...)
+	t.addPullCauses(ctx, namespace, troubles)
+	if len(troubles) > 0 || live.Text("spec", "podManagementPolicy") == "Parallel" {
+		return troubles
+	}
+	// An earlier pod that crashes may yet be mended by this run's configuration. One that has no image will not be.
+	troubles = obstacles(live, pods)
+	t.addPullCauses(ctx, namespace, troubles)
+	return slices.DeleteFunc(troubles, func(t trouble) bool { return t.severity != imageMissing })
 }
 
 // addPullCauses looks in the events for why pulls fail. While an older kubelet backs off, the pod does not say.
@@ -128,12 +139,6 @@ func (t *Tracker) Judge(ctx context.Context, live object.Object, rule Rule) Verd
 		return idle("it binds when a pod first uses it")
 	}
 	return v
-}
-
-// Until waits until done accepts a state of the object, and returns the last state in any case. from is as for Wait.
-// The error is ctx's if that ends, and ErrGone if the object is deleted.
-func (t *Tracker) Until(ctx context.Context, r cluster.Resource, from object.Object, done func(object.Object) bool) (object.Object, error) {
-	return t.follow(ctx, r, from, done)
 }
 
 // WaitGone waits until the object with this UID, or with none any of this name, no longer exists. It polls, as most

@@ -49,10 +49,11 @@ func (h hookRun) runAll(ctx context.Context, all []*plan.Hook, event string) err
 	var failure error
 	for _, hook := range hooks {
 		written, err := h.runOne(ctx, hook, event, live.Get(hook.ID))
-		if written != nil && (err == nil && (hook.DeleteOnSuccess || h.last) || err != nil && hook.DeleteOnFailure) {
+		if written != nil && h.deletesAfter(hook, err == nil) {
 			spent[hook] = written
 		}
-		if hook.Ran[event] = result.Done; err != nil {
+		hook.Ran[event] = result.Done
+		if err != nil {
 			hook.Ran[event] = result.Failed
 			place := hook.Want.Rendered.Place
 			place.Object = event + " hook " + hook.Want.Shown.String()
@@ -76,27 +77,30 @@ func (h hookRun) runAll(ctx context.Context, all []*plan.Hook, event string) err
 	return errors.Join(failure, deletions.Wait())
 }
 
+func (h hookRun) deletesAfter(hook *plan.Hook, succeeded bool) bool {
+	if succeeded {
+		return hook.DeleteOnSuccess || h.last
+	}
+	return hook.DeleteOnFailure
+}
+
+// runOne returns the hook's object as written, even if it then fails. live is what has its name now, or nil.
 func (h hookRun) runOne(ctx context.Context, hook *plan.Hook, event string, live *apply.Live) (object.Object, error) {
 	step, title := hook.Step, hook.Want.Shown.String()
 	if live != nil {
-		ours := func(id apply.ReleaseID) bool { return id.Name == h.release.Name && id.Namespace == h.release.Namespace }
-		if live.Denied != nil {
-			return nil, apply.Explain(live.Denied)
-		} else if owner := h.plan.Owner.Foreign(live.Meta, step.Body, ours); owner != "" && !h.adopt {
-			return nil, diag.New(diag.Place{}, "the object belongs to %s", owner).WithHint("rename it, or set adopt: true on the unit to take it over")
-		} else if h.plan.Wants(hook.ID) {
+		if err := h.checkOwner(hook, live); err != nil {
+			return nil, err
+		}
+		if h.plan.Wants(hook.ID) {
 			// The stack has it as an ordinary object too, and keeps it up to date as that.
 			return nil, nil
 		}
-		step.Live = live.Body
-		if hook.Renewed || runsOnce(hook.ID) || !live.Exists() {
-			if gone, err := h.remove(ctx, hook, live); err != nil {
-				return nil, err
-			} else if gone {
-				step.Live = nil
-			} else if runsOnce(hook.ID) {
-				return nil, diag.New(diag.Place{}, "an earlier object of this name may not be deleted, so the hook cannot run").WithHint("delete it yourself")
-			}
+		gone, err := h.makeWay(ctx, hook, live)
+		if err != nil {
+			return nil, err
+		}
+		if !gone {
+			step.Live = live.Body
 		}
 	}
 	awaited := runsOnce(hook.ID) || hook.ID.Is(object.CRD)
@@ -110,6 +114,29 @@ func (h hookRun) runOne(ctx context.Context, hook *plan.Hook, event string, live
 		_, err = h.await(ctx, h.tracker, subject{h.unit, title, hook.Resource}, written, ready.Rule{}, h.timeout)
 	}
 	return written, err
+}
+
+func (h hookRun) checkOwner(hook *plan.Hook, live *apply.Live) error {
+	if live.Denied != nil {
+		return apply.Explain(live.Denied)
+	}
+	ours := func(id apply.ReleaseID) bool { return id.Name == h.release.Name && id.Namespace == h.release.Namespace }
+	if owner := h.plan.Owner.Foreign(live.Meta, hook.Body, ours); owner != "" && !h.adopt {
+		return diag.New(diag.Place{}, "the object belongs to %s", owner).WithHint("rename it, or set adopt: true on the unit to take it over")
+	}
+	return nil
+}
+
+// makeWay deletes an earlier object of the hook's name, unless the hook is to update it in place.
+func (h hookRun) makeWay(ctx context.Context, hook *plan.Hook, live *apply.Live) (gone bool, err error) {
+	if live.Exists() && !hook.Renewed && !runsOnce(hook.ID) {
+		return false, nil
+	}
+	gone, err = h.remove(ctx, hook, live)
+	if err == nil && !gone && runsOnce(hook.ID) {
+		return false, diag.New(diag.Place{}, "an earlier object of this name may not be deleted, so the hook cannot run").WithHint("delete it yourself")
+	}
+	return gone, err
 }
 
 // remove deletes a hook's object if the gate allows, which for a protected kind it never does.

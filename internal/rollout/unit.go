@@ -60,10 +60,16 @@ func (u *unitRun) apply(ctx, waits context.Context) error {
 		u.unit.Status = result.Failed
 	}
 	u.say(u.unit.Name, "", strings.TrimSuffix(string(u.unit.Status)+": "+u.unit.Remark, ": "), false)
-	if u.journal != nil && u.unit.Spec != nil && u.unit.Spec.Atomic && !u.plan.Stack.Atomic && ctx.Err() == nil {
+	if u.undoesItself() && ctx.Err() == nil {
 		closeErr = errors.Join(closeErr, u.undo(ctx, []*unitRun{u}))
 	}
 	return errors.Join(err, closeErr)
+}
+
+// undoesItself reports whether the unit is atomic and has started. An atomic stack undoes all its units together instead.
+func (u *unitRun) undoesItself() bool {
+	started := u.journal != nil
+	return started && u.unit.Spec != nil && u.unit.Spec.Atomic && !u.plan.Stack.Atomic
 }
 
 func (u *unitRun) steps(ctx, waits context.Context) error {
@@ -78,10 +84,9 @@ func (u *unitRun) steps(ctx, waits context.Context) error {
 		return err
 	}
 	// Helm installs a chart's crds folder before its hooks.
-	fromCRDs := func(c *plan.Change) bool { return c.Role == inventory.ChartCRD && u.revision != nil }
 	var first, rest []*plan.Change
 	for _, c := range u.unit.Changes {
-		if fromCRDs(c) {
+		if c.Role == inventory.ChartCRD && u.revision != nil {
 			first = append(first, c)
 		} else {
 			rest = append(rest, c)
@@ -163,7 +168,8 @@ func (u *unitRun) beginRelease(ctx context.Context) (err error) {
 	if r == nil || r.Action == result.None {
 		return nil
 	}
-	if u.previous = r.History.Current(); u.previous != nil {
+	u.previous = r.History.Current()
+	if u.previous != nil {
 		// It will have to be marked superseded, and reading it now saves a round trip then.
 		go func() { _, _ = r.History.Load(ctx, u.previous) }()
 	}
@@ -245,10 +251,10 @@ func firstCauses(problems []error) error {
 	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
 	isHeld := func(err error) bool { _, held := errors.AsType[heldBack](err); return held }
 	causes := slices.DeleteFunc(slices.Clone(problems), func(err error) bool { return isHeld(err) || errors.Is(err, context.Canceled) })
-	switch held := slices.IndexFunc(problems, isHeld); {
-	case len(causes) > 0 || len(problems) == 0:
+	if len(causes) > 0 || len(problems) == 0 {
 		return errors.Join(causes...)
-	case held >= 0:
+	}
+	if held := slices.IndexFunc(problems, isHeld); held >= 0 {
 		return problems[held]
 	}
 	return problems[0]
