@@ -128,3 +128,17 @@ func TestAnInvalidHookFailsThePreview(t *testing.T) {
 	p.stack("units: {app: {chart: app}}")
 	p.fails("preview").says("templates/all.yaml", "Job/migrate", "backofLimit")
 }
+
+func TestAHookMayHaveOnlyAGenerateName(t *testing.T) {
+	p := newProject(t)
+	pod := hookPod("check-", "check:1", hookOn("pre-install,pre-upgrade,pre-delete", 0, ""))
+	p.chart("app", "", configMap("main", `round: "{{ .Values.round }}"`), strings.Replace(pod, "{name: check-", "{generateName: check-", 1))
+	p.stack(`units: {app: {chart: app, values: {round: "${{ values.round }}"}}}`)
+	p.ok("apply", "--values", "round: 1")
+	first := p.get("Pod/check-hook").UID()
+	p.converged("--values", "round: 1")
+	p.ok("apply", "--values", "round: 2")
+	equal(t, "whether the hook ran again", p.get("Pod/check-hook").UID() != first, true)
+	p.ok("destroy", "--yes")
+	p.absent("Pod/check-hook")
+}

@@ -236,24 +236,3 @@ func eachUnit(units []*Unit, do func(*Unit) error) {
 	}
 	all.Wait()
 }
-
-// Replan plans a unit again at its turn in an apply, if what it needs has changed its inputs. It reports whether it did.
-func (p *Plan) Replan(ctx context.Context, u *Unit) (bool, error) {
-	if holds, err := p.stillHolds(ctx, u); holds || err != nil {
-		return false, diag.Within(diag.Place{Unit: u.Name}, err)
-	}
-	p.replanning.Lock()
-	defer p.replanning.Unlock()
-	if u.awaitsKinds || u.Deferred != "" {
-		if err := p.discover(ctx); err != nil {
-			return false, err
-		}
-	}
-	u.live = apply.NewObserver(p.Client, p.Owner)
-	p.renderRound(ctx, []*Unit{u})
-	p.compareRound(ctx, []*Unit{u})
-	if u.Err != nil {
-		return true, u.problem()
-	}
-	return true, p.namespacesOf(ctx, u)
-}

@@ -1,14 +1,11 @@
 package plan
 
 import (
-	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/inventory"
-	"github.com/stowage-ci/stowage/internal/kinds"
 	"github.com/stowage-ci/stowage/internal/object"
 	"github.com/stowage-ci/stowage/internal/result"
 )
@@ -59,61 +56,4 @@ func (p *Plan) widen(c *Change, e *inventory.Entry) {
 	c.Body = c.Body.Without(object.Keys("metadata", "namespace"))
 	c.ID, c.Recorded, c.Want.Body, c.Want.ID, c.Want.Shown = e.ID, e, c.Body, e.ID, Shown(e)
 	p.wanted[c.ID] = c
-}
-
-// DefinitionChanges reports whether the run changes the CRD, served already, of a custom resource.
-func (p *Plan) DefinitionChanges(c *Change) bool {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	crd := p.wanted[object.ID{Group: object.CRD.Group, Kind: object.CRD.Kind, Name: c.Resource.Plural + "." + c.ID.Group}]
-	return crd != nil && crd.Action == result.Update
-}
-
-// noteLookups says where a chart has looked up an object that a unit before it is about to change.
-func (p *Plan) noteLookups(u *Unit) {
-	if u.Release == nil || p.Purpose != Preview {
-		return
-	}
-	var units []string
-	p.mutex.Lock()
-	for _, l := range u.Release.Lookups {
-		if c := p.wanted[lookupID(l)]; c != nil && c.Unit != u && c.Unit.Selected && c.Action != result.None {
-			units = append(units, c.Unit.Name)
-		}
-	}
-	p.mutex.Unlock()
-	slices.Sort(units)
-	for _, name := range slices.Compact(units) {
-		note := "it looks up what the unit " + name + " changes in this run, and would only see that with needs: [" + name + "]"
-		if slices.ContainsFunc(p.needsOf(u), func(need *Unit) bool { return need.Name == name }) {
-			note = "it looks up what the unit " + name + " changes in this run, so it is rendered again at its turn and may differ"
-		}
-		u.Notes = append(u.Notes, note)
-	}
-}
-
-// kindsAppeared reports whether the cluster has come to serve what a chart asked about, or looked up, in vain.
-func (p *Plan) kindsAppeared(ctx context.Context, r *Release) (bool, error) {
-	var missed []string
-	whole := false
-	for question, answer := range r.Asked {
-		if whole = whole || strings.HasPrefix(question, everyAPIVersion); !answer {
-			missed = append(missed, question)
-		}
-	}
-	for _, l := range r.Lookups {
-		if _, served := p.refOf(lookupID(l), ""); !served {
-			missed = append(missed, l.APIVersion+"/"+l.Kind)
-		}
-	}
-	if len(missed) == 0 && !whole {
-		return false, nil
-	}
-	catalog, err := p.Client.Discover(ctx)
-	if err != nil {
-		return false, err
-	}
-	now := kinds.New(catalog, nil)
-	isNew := func(version string) bool { return !p.Kinds().HasAPIVersion(version) }
-	return slices.ContainsFunc(missed, now.HasAPIVersion) || whole && slices.ContainsFunc(now.APIVersions(), isNew), nil
 }

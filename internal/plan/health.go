@@ -35,7 +35,8 @@ func (p *Plan) CheckHealth(ctx context.Context) error {
 		}
 		u.Status = result.Healthy
 		for _, c := range u.Changes {
-			if c.Outcome = p.healthOf(ctx, tracker, c, live.Get(c.ID)); c.Status == result.Unhealthy {
+			c.Outcome = p.healthOf(ctx, tracker, c, live.Get(c.ID))
+			if c.Status == result.Unhealthy {
 				u.Status = result.Unhealthy
 			}
 		}
@@ -49,6 +50,7 @@ func (p *Plan) CheckHealth(ctx context.Context) error {
 func (p *Plan) healthOf(ctx context.Context, tracker *ready.Tracker, c *Change, live *apply.Live) Outcome {
 	switch {
 	case live == nil && c.Recorded != nil && c.Recorded.Expires:
+		// A Job that its time to live has removed.
 	case c.Unreachable():
 		return Outcome{Status: result.Unhealthy}
 	case live == nil && c.Recorded == nil, live != nil && live.Denied != nil:

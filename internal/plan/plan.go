@@ -246,7 +246,13 @@ func (c *Change) KnownReady() bool {
 	if ready.Instant(c.ID.GroupKind()) {
 		return true
 	}
-	return !c.Write && c.Recorded != nil && (c.Seen == nil && c.Recorded.Expires || c.Seen != nil && c.Recorded.ReadyAt == c.Seen.Meta.ResourceVersion)
+	switch {
+	case c.Write || c.Recorded == nil:
+		return false
+	case c.Seen == nil:
+		return c.Recorded.Expires
+	}
+	return c.Recorded.ReadyAt == c.Seen.Meta.ResourceVersion
 }
 
 // Rule returns when the object counts as ready: by the unit's rule, or else by its CRD's.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stowage-ci/stowage/internal/apply"
 	"github.com/stowage-ci/stowage/internal/diag"
-	"github.com/stowage-ci/stowage/internal/inventory"
 	"github.com/stowage-ci/stowage/internal/render"
 	"github.com/stowage-ci/stowage/internal/result"
 	"github.com/stowage-ci/stowage/internal/stack"
@@ -94,9 +93,7 @@ func (p *Plan) env(ctx context.Context, u *Unit) render.Env {
 	if u.Release != nil {
 		env.Revision, env.Upgrade = u.Release.History.Next(), u.Release.History.Current() != nil
 	}
-	if p.Client != nil {
-		env.Lookup = func(query render.Query) (map[string]any, error) { return p.lookUp(ctx, u, query) }
-	}
+	env.Lookup = func(query render.Query) (map[string]any, error) { return p.lookUp(ctx, u, query) }
 	return env
 }
 
@@ -110,13 +107,22 @@ func (p *Plan) draft(ctx context.Context, u *Unit) (err error) {
 	for _, answer := range u.draft.Lookups() {
 		missed = missed || len(answer) == 0
 	}
-	if err = u.postpone(err); err != nil && missed && len(u.Needs) > 0 && u.live == p.live {
-		// What the chart looked for may be made by a unit that it needs. compareRound fails the unit if none will run.
-		u.Deferred = "it looks up objects that do not exist yet (without them: " + diag.List(err)[0].Message + ")"
-		u.Release, u.draft, u.failure = nil, nil, err
-		return nil
+	err = u.postpone(err)
+	if err == nil || !missed {
+		return err
 	}
-	return err
+	switch {
+	case p.Client == nil && p.Purpose == Preview:
+		// There is no cluster to ask.
+	case p.Client != nil && len(u.Needs) > 0 && !p.atItsTurn(u):
+		// What the chart looked for may be made by a unit that it needs. compareRound fails the unit if none will run.
+		u.failure = err
+	default:
+		return err
+	}
+	u.Deferred = "it looks up objects that do not exist yet (without them: " + diag.List(err)[0].Message + ")"
+	u.Release, u.draft = nil, nil
+	return nil
 }
 
 // recall takes a unit's objects from the record or, if any of them has to be compared, from where they were applied from.
@@ -141,7 +147,7 @@ func (p *Plan) recall(ctx context.Context, u *Unit) error {
 }
 
 func (p *Plan) settle(u *Unit) bool {
-	if p.Refresh || p.Bodies || u.live != p.live {
+	if p.Refresh || p.Bodies || p.atItsTurn(u) {
 		return false
 	}
 	changes := p.recordedChanges(u)
@@ -187,7 +193,7 @@ func (p *Plan) reconsider(ctx context.Context, u *Unit) error {
 	}
 	first := u.draft
 	if first != nil {
-		u.Release.Asked = p.answered(first.Asked(), u.Release.apiVersions)
+		u.Release.Asked = answered(first.Asked(), u.Release.apiVersions)
 	}
 	if p.answersHold(u.Release.Asked) {
 		return nil
@@ -216,10 +222,21 @@ func (p *Plan) finish(ctx context.Context, u *Unit) error {
 		return diag.New(diag.Place{}, "the unit renders no objects, and applying that would delete all that it has").
 			WithHint("check its source, or set allowEmpty: true if it is meant to be empty")
 	}
+	u.noteIdleRules()
 	if u.Release != nil {
 		return p.planRelease(ctx, u, rendering)
 	}
 	return nil
+}
+
+// noteIdleRules says which ready rules pick nothing, as a misspelt one would let the run pass without its wait.
+func (u *Unit) noteIdleRules() {
+	for _, rule := range u.Spec.Ready {
+		picked := func(o *taint.Object) bool { return o.Vague || rule.Selector.Matches(o.ID) }
+		if !slices.ContainsFunc(u.objects, picked) {
+			u.Notes = append(u.Notes, "ready: "+rule.Selector.String()+" matches none of the unit's objects")
+		}
+	}
 }
 
 func (p *Plan) taintOptions() taint.Options {
@@ -235,42 +252,3 @@ func (p *Plan) lacksKinds(u *Unit) bool {
 
 // Objects returns all that the unit renders, in the order of its source, test hooks included.
 func (u *Unit) Objects() []*taint.Object { return u.objects }
-
-// stillHolds reports whether a unit's plan is as good at its turn in an apply as when it was made.
-func (p *Plan) stillHolds(ctx context.Context, u *Unit) (bool, error) {
-	if !u.Final() {
-		return false, nil
-	}
-	if len(u.Reads) > 0 {
-		_, source, err := p.load(ctx, u)
-		if err != nil || source == nil || source.Digest != u.source.Digest {
-			return false, err
-		}
-	}
-	if u.Release == nil || !p.needsWrite(u) {
-		return true, nil
-	}
-	if appeared, err := p.kindsAppeared(ctx, u.Release); appeared || err != nil {
-		u.awaitsKinds = true
-		return false, err
-	}
-	others := slices.DeleteFunc(slices.Clone(u.Release.Lookups), func(l inventory.Lookup) bool { return l.Answer == ownObject })
-	return p.lookupsHold(ctx, u, others)
-}
-
-// needsWrite reports whether anything that the unit needs, at any remove, changes in this run.
-func (p *Plan) needsWrite(u *Unit) bool {
-	return slices.ContainsFunc(p.needsOf(u), func(need *Unit) bool { return need.Selected && (!need.Final() || need.Writes()) })
-}
-
-// needsOf returns the units that a unit needs, at any remove.
-func (p *Plan) needsOf(u *Unit) (needs []*Unit) {
-	seen := map[string]bool{}
-	for queue := slices.Clone(u.Needs); len(queue) > 0; queue = queue[1:] {
-		if !seen[queue[0]] {
-			need := p.Unit(queue[0])
-			seen[need.Name], needs, queue = true, append(needs, need), append(queue, need.Needs...)
-		}
-	}
-	return needs
-}
