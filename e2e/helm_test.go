@@ -119,7 +119,7 @@ func TestALookupSeesWhatANeededUnitMakesInTheSameRun(t *testing.T) {
 		  strict: {chart: strict, needs: [db]}
 		  custom: {chart: custom, needs: [db]}`)
 	p.run("validate", "--values", "host: a").exits(0).says("strict", "looks up")
-	p.run("graph", "--values", "host: a").exits(0)
+	p.run("graph", "--values", "host: a").exits(0).says("strict (objects not known yet)")
 	equal(t, "the chart that cannot do without", p.ok("preview", "--values", "host: a").unit("strict").Status, result.Deferred)
 	for _, host := range []string{"a", "b"} {
 		contains(t, strings.Join(p.ok("preview", "--values", "host: "+host).unit("lenient").Notes, ""), "rendered again")

@@ -148,16 +148,6 @@ func TestDriftIsShownWithItsManagerAndMendedWithoutARevision(t *testing.T) {
 	p.converged()
 }
 
-func TestAStatefulSetThatAnEarlierPodHoldsUpSaysSoBeforeTheTimeout(t *testing.T) {
-	p := newProject(t)
-	p.write("db.yaml", strings.Replace(deployment("db", "${{ values.image }}", "", ""), "Deployment", "StatefulSet", 1))
-	p.stack("units: {db: {manifests: db.yaml}}")
-	p.fails("apply", "--values", "image: never-ready:1", "--timeout", "1s")
-	p.fails("apply", "--values", "image: db:2", "--timeout", "30s").says("pod db-0", "until it is deleted").neverSays("timed out")
-	p.remove("Pod/db-0")
-	p.ok("apply", "--values", "image: db:2")
-}
-
 func TestAReadyRuleThatPicksNothingIsNoted(t *testing.T) {
 	p := newProject(t)
 	p.write("app.yaml", configMap("a", ""))

@@ -110,7 +110,10 @@ func describe(ids map[object.ID]bool) string {
 }
 
 func contents(u Unit) string {
-	if len(u.Hooks) == 0 {
+	switch {
+	case u.Deferred:
+		return "objects not known yet"
+	case len(u.Hooks) == 0:
 		return count(len(u.Objects), "object")
 	}
 	return count(len(u.Objects), "object") + ", " + count(len(u.Hooks), "hook")

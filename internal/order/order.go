@@ -13,6 +13,8 @@ type Unit struct {
 	Objects []object.Object
 	// Hooks have no nodes of their own: what they depend on in other units holds back the unit's start.
 	Hooks []object.Object
+	// Deferred says that the unit's objects are not known yet.
+	Deferred bool
 }
 
 // Stage is a point that a unit or an object reaches.

@@ -326,7 +326,7 @@ func (p *Plan) Wants(id object.ID) bool {
 func Order(units ...*Unit) []order.Unit {
 	var all []order.Unit
 	for _, u := range units {
-		o := order.Unit{Name: u.Name}
+		o := order.Unit{Name: u.Name, Deferred: u.Deferred != ""}
 		for _, need := range u.Needs {
 			if slices.ContainsFunc(units, func(other *Unit) bool { return other.Name == need }) {
 				o.Needs = append(o.Needs, need)

@@ -168,7 +168,7 @@ func TestABadImageFailsAHealthyRolloutAndItsFixPasses(t *testing.T) {
 				"pod web-", "container app: ImagePullBackOff", "event on Pod/web-")
 			fixed := s.apply(workload(c.kind, "good", c.spec, ""))
 			if c.kind == statefulSet { // Its controller does not replace a pod that is not ready.
-				s.expectFailure(Explain(s.ctx, s.admin, fixed, waiting("rolling")), "pod web-0", "until it is deleted")
+				s.expectFailure(s.wait(fixed, Rule{}), "pod web-0", "until it is deleted")
 				s.remove(build("v1 Pod web-0", "metadata: {namespace: %s}", s.ns))
 			}
 			s.must(s.wait(fixed, Rule{}))
