@@ -180,19 +180,27 @@ func (o *Observer) eachGroup(ctx context.Context, refs []Ref, keep func(Ref) boo
 
 // search finds objects that may be anyone's. One page proves them absent, unless the namespace is crowded.
 func (o *Observer) search(ctx context.Context, g group) error {
+	if namespace, seen := o.lookUp(object.NamespaceID(g.namespace)); seen && namespace == nil {
+		o.noteAbsent(g)
+		return nil
+	}
 	if len(g.ids) > mostGets {
 		whole, err := o.list(ctx, g, cluster.ListOptions{Limit: int64(200 + 2*len(g.ids))}, false)
 		if err != nil {
 			return err
 		}
 		if g = g.where(o.unseen); whole {
-			for _, id := range g.ids {
-				o.note(id, nil)
-			}
+			o.noteAbsent(g)
 			return nil
 		}
 	}
 	return o.getEach(ctx, g)
+}
+
+func (o *Observer) noteAbsent(g group) {
+	for _, id := range g.ids {
+		o.note(id, nil)
+	}
 }
 
 // list notes the group's objects that a list holds, and reports whether the list was whole. A role may have get without list.

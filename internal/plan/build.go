@@ -60,7 +60,7 @@ func (u *Unit) problem() error {
 	return diag.Within(place, u.Err)
 }
 
-// open takes one round trip: what the cluster serves, and the stack's record.
+// open takes one round trip: what the cluster serves, the stack's record, and all else that needs neither to be found.
 func (p *Plan) open(ctx context.Context) error {
 	if p.Client == nil {
 		p.kinds = kinds.New(nil, nil)
@@ -68,7 +68,11 @@ func (p *Plan) open(ctx context.Context) error {
 	}
 	var all errgroup.Group
 	all.Go(func() error { return p.discover(ctx) })
+	if p.Purpose != Destroy {
+		all.Go(func() error { return p.surroundings.readWebhooks(ctx, p.Client) })
+	}
 	if p.Home != "" {
+		all.Go(func() error { return p.readNamespace(ctx, p.Home) })
 		p.Store = inventory.Open(p.Client, p.Home, p.Stack.Name)
 		all.Go(func() error {
 			stored, err := p.Store.Read(ctx)
@@ -145,12 +149,6 @@ func (p *Plan) observe(ctx context.Context) error {
 	}
 	var all errgroup.Group
 	all.Go(func() error { return p.live.LookAtOwn(ctx, refs) })
-	if p.Home != "" {
-		all.Go(func() error { return p.lookAtNamespaces(ctx, p.live, []string{p.Home}) })
-	}
-	if p.Purpose != Destroy {
-		all.Go(func() error { return p.surroundings.readWebhooks(ctx, p.Client) })
-	}
 	if custom && p.Purpose != Destroy {
 		all.Go(func() error { return p.surroundings.readCRDs(ctx, p.Client) })
 	}

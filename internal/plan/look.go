@@ -18,6 +18,9 @@ func (p *Plan) look(ctx context.Context, u *Unit) error {
 	if p.Client == nil {
 		return nil
 	}
+	if err := p.readNamespace(ctx, u.Namespace); err != nil {
+		return err
+	}
 	refs := map[*Change]apply.Ref{}
 	for _, c := range u.Changes {
 		if ref, served := p.refOf(c.ID, c.Body.GVK().Version); served && !c.vague() {

@@ -36,6 +36,15 @@ func (p *Plan) lookAtNamespaces(ctx context.Context, live *apply.Observer, names
 	return live.Look(ctx, refs)
 }
 
+// readNamespace looks at a namespace once for all who ask. If it does not exist, nothing in it has to be looked for.
+func (p *Plan) readNamespace(ctx context.Context, name string) error {
+	if p.Client == nil || name == "" {
+		return nil
+	}
+	_, err := p.namespaceReads.get(name, func() (struct{}, error) { return struct{}{}, p.lookAtNamespaces(ctx, p.live, []string{name}) })
+	return err
+}
+
 // absent reports whether a namespace that has been looked at does not exist. One that the role cannot read is taken to.
 func (p *Plan) absent(live *apply.Observer, namespace string) bool {
 	if p.Client == nil {

@@ -88,6 +88,7 @@ type Plan struct {
 	opened, observed func() error
 	surroundings     surroundings
 	histories        memo[apply.ReleaseID, *release.History]
+	namespaceReads   memo[string, struct{}]
 	autoscalers      memo[string, autoscalers]
 
 	// replanning lets one unit at a time be planned again. mutex guards what follows, and the units' outputs.

@@ -26,8 +26,9 @@ func (p *Plan) begin(ctx context.Context, u *Unit) (err error) {
 	case namespace.Known():
 		u.Namespace = namespace.Text
 	}
+	// The namespace and the release's history can come in the same round trip as the record.
+	go func(name string) { _ = p.readNamespace(ctx, name) }(u.Namespace)
 	if u.source != nil && u.source.IsChart {
-		// The render waits for the release's history, which can come in the same round trip as the record.
 		id := u.releaseID()
 		go func() { _, _ = p.history(ctx, id) }()
 	}

@@ -97,6 +97,7 @@ func (p *Plan) claimIdentities(u *Unit) error {
 			return true
 		default:
 			problems = append(problems, twice(first, c))
+			return true
 		}
 		return false
 	})

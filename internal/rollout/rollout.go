@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/stowage-ci/stowage/internal/apply"
 	"github.com/stowage-ci/stowage/internal/censor"
 	"github.com/stowage-ci/stowage/internal/diag"
@@ -143,6 +145,8 @@ type run struct {
 	// committing lets one unit at a time take the lock and record what it is about to do.
 	committing sync.Mutex
 	committed  bool
+	// finishing marks the releases of the units that have succeeded.
+	finishing errgroup.Group
 
 	mutex      sync.Mutex
 	started    []*unitRun
@@ -180,16 +184,20 @@ func (s *session) carryOut(ctx context.Context, p *plan.Plan) error {
 		}
 	}
 	replanned, err := r.applyUnits(ctx, units)
+	if p.Stack.Atomic {
+		// An undo adds to the releases' histories.
+		err = cmp.Or(err, r.finishing.Wait())
+	}
 	switch {
 	case err == nil:
 		err = r.pruneOrUndo(ctx, replanned)
 	case p.Stack.Atomic && ctx.Err() == nil && !errors.Is(err, errStale):
 		err = errors.Join(err, r.undo(ctx, r.started))
 	}
-	if !r.committed || errors.Is(context.Cause(ctx), errLockLost) {
-		return err
+	if r.committed && !errors.Is(context.Cause(ctx), errLockLost) {
+		err = errors.Join(err, r.ledger.close(s.closing))
 	}
-	return errors.Join(err, r.ledger.close(s.closing))
+	return cmp.Or(err, r.finishing.Wait())
 }
 
 // commit records what the units are about to write, before they do, so that nothing a cut-off run leaves is untracked.

@@ -107,7 +107,9 @@ func (u *unitRun) steps(ctx, waits context.Context) error {
 	if err := u.readOutputs(waits); err != nil {
 		return err
 	}
-	return u.finishRelease(ctx)
+	u.finishRelease()
+	u.ledger.succeeded(u.unit)
+	return nil
 }
 
 // finalize plans the unit again if it was waiting for others, and records what it is then going to write.
@@ -177,16 +179,17 @@ func (u *unitRun) beginRelease(ctx context.Context) (err error) {
 	return err
 }
 
-func (u *unitRun) finishRelease(ctx context.Context) error {
+// finishRelease does not wait for the revision to be marked deployed. Nothing depends on that but the run's own end,
+// and the next run deploys a revision again if it was left pending.
+func (u *unitRun) finishRelease() {
 	r := u.unit.Release
-	if r != nil && (u.revision != nil || r.History.Untidy()) {
-		if err := r.History.Finish(ctx, r.Operation.Complete()); err != nil {
-			return err
-		}
-		r.Revision, r.UID = r.History.Latest().Number, r.History.Latest().UID
+	if r == nil || u.revision == nil && !r.History.Untidy() {
+		return
 	}
-	u.ledger.succeeded(u.unit)
-	return nil
+	r.Revision, r.UID = r.History.Latest().Number, r.History.Latest().UID
+	u.finishing.Go(func() error {
+		return diag.Within(diag.Place{Unit: u.unit.Name}, r.History.Finish(u.closing, r.Operation.Complete()))
+	})
 }
 
 // failRelease leaves no revision pending, which would block Helm.
