@@ -166,3 +166,18 @@ func TestRenderHidesOnlyTheSecretsOfThePublicCharts(t *testing.T) {
 	equal(t, "what is hidden outside Secrets", strings.Join(slices.Compact(slices.Sorted(slices.Values(hidden))), ", "),
 		"MutatingWebhookConfiguration caBundle, Pod name, ValidatingWebhookConfiguration caBundle")
 }
+
+func TestAStatusWithNoSubresourceIsDataLikeAnyOther(t *testing.T) {
+	p := newProject(t)
+	crd := strings.Replace(widgetCRD(""), "subresources: {status: {}}", "subresources: {}", 1)
+	withStatus := func(seen string) string {
+		return widget("one", "size: 1") + "\nstatus: {observedGeneration: " + seen + "}"
+	}
+	p.manifests(crd, withStatus("first"))
+	p.ok("apply")
+	p.converged()
+	p.manifests(crd, withStatus("second"))
+	contains(t, p.ok("preview").does("update Widget/one").object("Widget/one").Diff, "+  observedGeneration: second")
+	p.ok("apply")
+	equal(t, "the status", p.get("Widget.$NS.example.com/one").Text("status", "observedGeneration"), "second")
+}

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/stowage-ci/stowage/internal/fields"
 	"github.com/stowage-ci/stowage/internal/object"
 )
 
@@ -199,7 +200,10 @@ const DeploymentRevision = "deployment.kubernetes.io/revision"
 // withoutServerFields returns a copy that is the caller's to change at the top and in its metadata.
 func withoutServerFields(o object.Object) object.Object {
 	o = maps.Clone(o)
-	delete(o, "status")
+	// A request has a status, and a deployer owns one, only where the kind has no subresource for it.
+	if isRequest := o.UID() == ""; !isRequest && (!o.ID().Custom() || !fields.Deployed(o, object.Keys("status"))) {
+		delete(o, "status")
+	}
 	metadata := maps.Clone(o.Map("metadata"))
 	for _, key := range []string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink"} {
 		delete(metadata, key)

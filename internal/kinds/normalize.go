@@ -35,11 +35,25 @@ var filledIn = strings.Fields(`apiGroup apiVersion caBundle clusterIP concurrenc
 func (k *Kinds) Normalize(o object.Object) (object.Object, error) {
 	t, typed := k.typeOf(o.GVK(), func() bool { return hasNull(o) })
 	n := normalizer{typed: typed}
-	normal := object.Object(n.mapping(withoutServerFields(o), t))
+	wanted := withoutServerFields(o)
+	if o["status"] != nil && k.statusIsData(o.GVK()) {
+		wanted["status"] = o["status"]
+	}
+	normal := object.Object(n.mapping(wanted, t))
 	if normal.ID().Is(object.Secret) {
 		foldStringData(normal)
 	}
 	return normal, diag.Within(diag.Place{Object: o.ID().String()}, errors.Join(n.problems...))
+}
+
+// statusIsData reports whether a custom kind has no status subresource, so that its status is applied like any other field.
+func (k *Kinds) statusIsData(gvk schema.GroupVersionKind) bool {
+	for _, version := range k.CRD(gvk.GroupKind()).Maps("spec", "versions") {
+		if version.Text("name") == gvk.Version {
+			return version.Get("subresources", "status") == nil
+		}
+	}
+	return false
 }
 
 func hasNull(o object.Object) bool {

@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -27,7 +28,7 @@ type hookRun struct {
 	last bool
 }
 
-// runAll runs an event's hooks one after another, and then deletes those whose policy says so.
+// runAll runs an event's hooks in turn, and then deletes those whose policy says so.
 func (h hookRun) runAll(ctx context.Context, all []*plan.Hook, event string) error {
 	hooks := plan.HooksOn(all, event)
 	if len(hooks) == 0 {
@@ -46,18 +47,25 @@ func (h hookRun) runAll(ctx context.Context, all []*plan.Hook, event string) err
 		return err
 	}
 	spent := map[*plan.Hook]object.Object{}
+	var mutex sync.Mutex
 	var failure error
-	for _, hook := range hooks {
-		written, err := h.runOne(ctx, hook, event, live.Get(hook.ID))
-		if written != nil && h.deletesAfter(hook, err == nil) {
-			spent[hook] = written
-		}
-		hook.Ran[event] = result.Done
-		if err != nil {
-			hook.Ran[event] = result.Failed
+	for _, turn := range turns(hooks) {
+		failure = each(turn, func(hook *plan.Hook) error {
+			written, err := h.runOne(ctx, hook, event, live.Get(hook.ID))
+			mutex.Lock()
+			defer mutex.Unlock()
+			if written != nil && h.deletesAfter(hook, err == nil) {
+				spent[hook] = written
+			}
+			hook.Ran[event] = result.Done
+			if err != nil {
+				hook.Ran[event] = result.Failed
+			}
 			place := hook.Want.Rendered.Place
 			place.Object = event + " hook " + hook.Want.Shown.String()
-			failure = diag.Within(place, err)
+			return diag.Within(place, err)
+		})
+		if failure != nil {
 			break
 		}
 	}
@@ -75,6 +83,22 @@ func (h hookRun) runAll(ctx context.Context, all []*plan.Hook, event string) err
 		})
 	}
 	return errors.Join(failure, deletions.Wait())
+}
+
+// turns gives each hook a turn of its own, except that neighbouring accounts, roles and bindings of one weight share one.
+// They do nothing by themselves, so their order cannot matter, and each would cost a round trip.
+func turns(hooks []*plan.Hook) (all [][]*plan.Hook) {
+	grantsRights := func(hook *plan.Hook) bool {
+		return hook.ID.Group == "rbac.authorization.k8s.io" || hook.ID.Group == "" && hook.ID.Kind == "ServiceAccount"
+	}
+	for i, hook := range hooks {
+		if i > 0 && grantsRights(hook) && grantsRights(hooks[i-1]) && hook.Weight == hooks[i-1].Weight {
+			all[len(all)-1] = append(all[len(all)-1], hook)
+		} else {
+			all = append(all, []*plan.Hook{hook})
+		}
+	}
+	return all
 }
 
 func (h hookRun) deletesAfter(hook *plan.Hook, succeeded bool) bool {
