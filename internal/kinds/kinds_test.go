@@ -165,14 +165,14 @@ func container(fields string) string { return "spec: {containers: [{name: c, " +
 
 func TestNormalizeGivesWhatServerSideApplyKeeps(t *testing.T) {
 	for given, want := range map[string]string{
-		"apiVersion: v1\nkind: Secret\ndata: {a: b2xk, b: null}\nstringData: {a: new}":                           `data: {a: bmV3, b: ""}`,
-		pod + "metadata: {uid: a, creationTimestamp: null, labels: {}, annotations: {" + lastApplied + ": x}}":   "metadata: {}",
-		pod + "status: {phase: x}\nspec: {tolerations: [], nodeSelector: null, volumes: [{emptyDir: {}}, null]}": "spec: {volumes: [{emptyDir: {}}]}",
-		"apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\naggregationRule: {}\nrules: [{}]":          "aggregationRule: {}",
-		"apiVersion: v1\nkind: Service\n" + `spec: {clusterIP: "", ports: [{port: 1, nodePort: 0}]}`:             "spec: {ports: [{port: 1}]}",
-		"apiVersion: v1\nkind: PersistentVolumeClaim\n" + `spec: {storageClassName: "", volumeName: ""}`:         `spec: {storageClassName: ""}`,
-		widget + "spec: {size: null, maybe: null, free: {a: {b: null}}, tags: [], other: null}":                  "spec: {maybe: null, free: {a: {b: null}}, tags: []}",
-		"apiVersion: a.b/v1\nkind: Other\nspec: {a: null, b: []}":                                                "spec: {b: []}",
+		"apiVersion: v1\nkind: Secret\ndata: {a: b2xk, b: null}\nstringData: {a: new}":                                `data: {a: bmV3, b: ""}`,
+		pod + "metadata: {uid: a, creationTimestamp: null, labels: {}, annotations: {" + object.LastApplied + ": x}}": "metadata: {}",
+		pod + "status: {phase: x}\nspec: {tolerations: [], nodeSelector: null, volumes: [{emptyDir: {}}, null]}":      "spec: {volumes: [{emptyDir: {}}]}",
+		"apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\naggregationRule: {}\nrules: [{}]":               "aggregationRule: {}",
+		"apiVersion: v1\nkind: Service\n" + `spec: {clusterIP: "", ports: [{port: 1, nodePort: 0}]}`:                  "spec: {ports: [{port: 1}]}",
+		"apiVersion: v1\nkind: PersistentVolumeClaim\n" + `spec: {storageClassName: "", volumeName: ""}`:              `spec: {storageClassName: ""}`,
+		widget + "spec: {size: null, maybe: null, free: {a: {b: null}}, tags: [], other: null}":                       "spec: {maybe: null, free: {a: {b: null}}, tags: []}",
+		"apiVersion: a.b/v1\nkind: Other\nspec: {a: null, b: []}":                                                     "spec: {b: []}",
 
 		pod + container("args: [a, null, a]"): container(`args: [a, "", a]`),
 		pod + container("ports: [{containerPort: 1}, {containerPort: 1}, {containerPort: 1, protocol: UDP}]"): container("ports: [{containerPort: 1}, {containerPort: 1, protocol: UDP}]"),

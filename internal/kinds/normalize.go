@@ -21,8 +21,6 @@ var (
 var serverMetadata = strings.Fields(`uid resourceVersion managedFields creationTimestamp generation selfLink
 	deletionTimestamp deletionGracePeriodSeconds`)
 
-const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
-
 // filledIn names the built-in fields that the server or a controller sets when they are "" or 0. Applying that zero
 // would claim the field, and then blank it or be refused on every later apply.
 var filledIn = strings.Fields(`apiGroup apiVersion caBundle clusterIP concurrencyPolicy dnsPolicy externalTrafficPolicy
@@ -87,7 +85,7 @@ func withoutServerFields(o object.Object) object.Object {
 	for _, key := range serverMetadata {
 		delete(metadata, key)
 	}
-	delete(detach(metadata, "annotations"), lastApplied)
+	delete(detach(metadata, "annotations"), object.LastApplied)
 	switch id := o.ID(); {
 	case id.Is(clusterRole) && o.Map("aggregationRule") != nil:
 		delete(o, "rules")

@@ -52,7 +52,7 @@ func (p *Plan) history(ctx context.Context, id apply.ReleaseID) (*release.Histor
 	if id.Namespace == "" {
 		client = nil
 	}
-	return p.histories.get(id, func() (*release.History, error) { return release.Read(ctx, client, id.Namespace, id.Name) })
+	return p.histories.Get(id, func() (*release.History, error) { return release.Read(ctx, client, id.Namespace, id.Name) })
 }
 
 func (p *Plan) readRelease(ctx context.Context, u *Unit) (err error) {

@@ -41,7 +41,7 @@ func (p *Plan) readNamespace(ctx context.Context, name string) error {
 	if p.Client == nil || name == "" {
 		return nil
 	}
-	_, err := p.namespaceReads.get(name, func() (struct{}, error) { return struct{}{}, p.lookAtNamespaces(ctx, p.live, []string{name}) })
+	_, err := p.namespaceReads.Get(name, func() (struct{}, error) { return struct{}{}, p.lookAtNamespaces(ctx, p.live, []string{name}) })
 	return err
 }
 

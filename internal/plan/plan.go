@@ -13,6 +13,7 @@ import (
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/inventory"
 	"github.com/stowage-ci/stowage/internal/kinds"
+	"github.com/stowage-ci/stowage/internal/memo"
 	"github.com/stowage-ci/stowage/internal/object"
 	"github.com/stowage-ci/stowage/internal/order"
 	"github.com/stowage-ci/stowage/internal/ready"
@@ -87,9 +88,9 @@ type Plan struct {
 
 	opened, observed func() error
 	surroundings     surroundings
-	histories        memo[apply.ReleaseID, *release.History]
-	namespaceReads   memo[string, struct{}]
-	autoscalers      memo[string, autoscalers]
+	histories        memo.Map[apply.ReleaseID, *release.History]
+	namespaceReads   memo.Map[string, struct{}]
+	autoscalers      memo.Map[string, autoscalers]
 
 	// replanning lets one unit at a time be planned again. mutex guards what follows, and the units' outputs.
 	replanning sync.Mutex
@@ -347,22 +348,3 @@ func Order(units ...*Unit) []order.Unit {
 }
 
 func (p *Plan) selects(unit string) bool { return p.Selected == nil || p.Selected(unit) }
-
-// memo calls a function once for each key, however many goroutines ask.
-type memo[K comparable, V any] struct {
-	mutex sync.Mutex
-	calls map[K]func() (V, error)
-}
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	m.mutex.Lock()
-	if m.calls == nil {
-		m.calls = map[K]func() (V, error){}
-	}
-	if m.calls[key] == nil {
-		m.calls[key] = sync.OnceValues(compute)
-	}
-	call := m.calls[key]
-	m.mutex.Unlock()
-	return call()
-}

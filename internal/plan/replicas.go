@@ -20,7 +20,7 @@ type autoscalers struct {
 }
 
 func (p *Plan) autoscalersIn(ctx context.Context, namespace string) (autoscalers, error) {
-	return p.autoscalers.get(namespace, func() (autoscalers, error) {
+	return p.autoscalers.Get(namespace, func() (autoscalers, error) {
 		all, _, err := p.Client.List(ctx, cluster.Autoscalers, namespace, cluster.ListOptions{})
 		if apierrors.IsForbidden(err) {
 			return autoscalers{denied: true}, nil

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/stowage-ci/stowage/internal/cluster"
+	"github.com/stowage-ci/stowage/internal/memo"
 	"github.com/stowage-ci/stowage/internal/object"
 )
 
@@ -27,7 +28,7 @@ type surroundings struct {
 	webhooks map[string][]object.Object
 	crds     map[string]int64
 	digests  map[cluster.Resource]string
-	crdsOnce memo[bool, bool]
+	crdsOnce memo.Map[bool, bool]
 }
 
 func (s *surroundings) readWebhooks(ctx context.Context, c *cluster.Client) error {
@@ -42,7 +43,7 @@ func (s *surroundings) readWebhooks(ctx context.Context, c *cluster.Client) erro
 }
 
 func (s *surroundings) readCRDs(ctx context.Context, c *cluster.Client) error {
-	_, err := s.crdsOnce.get(true, func() (bool, error) {
+	_, err := s.crdsOnce.Get(true, func() (bool, error) {
 		crds, _, err := c.ListMeta(ctx, cluster.CRDs, "", cluster.ListOptions{})
 		if apierrors.IsForbidden(err) {
 			return false, nil

@@ -44,7 +44,7 @@ func (c *chartSource) capabilities(ch *chart.Chart, d *Draft) (*capabilities, er
 			WithHint("use a version of the chart that supports this cluster")
 	}
 	caps := &capabilities{KubeVersion: *version, HelmVersion: common.DefaultCapabilities.HelmVersion}
-	onlyAsks, _ := c.onlyAsks.get(struct{}{}, func() (bool, error) { return !c.readsVersionList(ch), nil })
+	onlyAsks, _ := c.onlyAsks.Get(struct{}{}, func() (bool, error) { return !c.readsVersionList(ch), nil })
 	if !onlyAsks {
 		d.Asked, caps.APIVersions = map[string]bool{"*": true}, common.VersionSet(d.env.Kinds.APIVersions())
 		return caps, nil

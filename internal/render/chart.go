@@ -18,6 +18,7 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 
 	"github.com/stowage-ci/stowage/internal/diag"
+	"github.com/stowage-ci/stowage/internal/memo"
 	"github.com/stowage-ci/stowage/internal/source"
 	"github.com/stowage-ci/stowage/internal/value"
 )
@@ -29,9 +30,9 @@ type chartSource struct {
 	values   *value.Value
 	skipCRDs bool
 
-	schemas   memo[string, *jsonschema.Schema]
-	documents memo[chartText, []*entry]
-	onlyAsks  memo[struct{}, bool]
+	schemas   memo.Map[string, *jsonschema.Schema]
+	documents memo.Map[chartText, []*entry]
+	onlyAsks  memo.Map[struct{}, bool]
 }
 
 func loadChart(ctx context.Context, in *inputs) (*chartSource, error) {

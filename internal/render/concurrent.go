@@ -1,8 +1,6 @@
 package render
 
 import (
-	"sync"
-
 	"golang.org/x/sync/errgroup"
 )
 
@@ -21,24 +19,4 @@ func each[T, R any](items []T, f func(T) (R, error)) ([]R, error) {
 		})
 	}
 	return results, join(append(errs, group.Wait())...)
-}
-
-// memo computes each key's result once. Its zero value is ready, and it is safe for concurrent use.
-type memo[K comparable, V any] struct {
-	mu      sync.Mutex
-	results map[K]func() (V, error)
-}
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	m.mu.Lock()
-	result := m.results[key]
-	if result == nil {
-		if m.results == nil {
-			m.results = map[K]func() (V, error){}
-		}
-		result = sync.OnceValues(compute)
-		m.results[key] = result
-	}
-	m.mu.Unlock()
-	return result()
 }

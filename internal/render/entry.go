@@ -9,6 +9,7 @@ import (
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/document"
 	"github.com/stowage-ci/stowage/internal/kinds"
+	"github.com/stowage-ci/stowage/internal/memo"
 	"github.com/stowage-ci/stowage/internal/object"
 	"github.com/stowage-ci/stowage/internal/value"
 )
@@ -34,7 +35,7 @@ type entry struct {
 	// text is a chart's document as it was rendered, if it holds this object alone.
 	text string
 
-	typed memo[*kinds.Type, typedBody]
+	typed memo.Map[*kinds.Type, typedBody]
 }
 
 type typedBody struct {
@@ -47,7 +48,7 @@ func (e *entry) kind() string { return e.tree.Get("kind").Text }
 
 func (e *entry) body(t *kinds.Type, vary Vary) (typedBody, error) {
 	if !e.marked {
-		return e.typed.get(t, func() (typedBody, error) { return typeBody(e.tree, t), nil })
+		return e.typed.Get(t, func() (typedBody, error) { return typeBody(e.tree, t), nil })
 	}
 	varied, err := vary.in(e.tree, t, "")
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/document"
 	"github.com/stowage-ci/stowage/internal/kinds"
+	"github.com/stowage-ci/stowage/internal/memo"
 	"github.com/stowage-ci/stowage/internal/value"
 )
 
@@ -33,7 +34,7 @@ type kustomizeSource struct {
 	order        []*kustomizeFile
 	customSchema bool
 
-	builds memo[[32]byte, []*entry]
+	builds memo.Map[[32]byte, []*entry]
 }
 
 // kustomizeFile has either a file of documents, or data.
@@ -46,7 +47,7 @@ type kustomizeFile struct {
 	targetKind string
 
 	// unmarked is the text of a file without marks, which is the same in every render.
-	unmarked memo[*kinds.Kinds, string]
+	unmarked memo.Map[*kinds.Kinds, string]
 }
 
 func (k *kustomizeSource) render(env Env) ([]*entry, error) {
@@ -69,7 +70,7 @@ func (k *kustomizeSource) render(env Env) ([]*entry, error) {
 	if err := join(errs...); err != nil {
 		return nil, err
 	}
-	return k.builds.get([32]byte(digest.Sum(nil)), func() ([]*entry, error) { return k.build(texts) })
+	return k.builds.Get([32]byte(digest.Sum(nil)), func() ([]*entry, error) { return k.build(texts) })
 }
 
 func (f *kustomizeFile) isMarked() bool {
@@ -81,7 +82,7 @@ func (f *kustomizeFile) text(env Env) (string, error) {
 		return string(f.data), nil
 	}
 	if !f.isMarked() {
-		return f.unmarked.get(env.Kinds, func() (string, error) { return f.write(env) })
+		return f.unmarked.Get(env.Kinds, func() (string, error) { return f.write(env) })
 	}
 	return f.write(env)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/stowage-ci/stowage/internal/diag"
 	"github.com/stowage-ci/stowage/internal/document"
+	"github.com/stowage-ci/stowage/internal/memo"
 )
 
 const notesFile = "NOTES.txt"
@@ -83,11 +84,11 @@ type malformed struct {
 func (*malformed) Error() string { return errMalformed.Error() }
 
 // parseTexts parses each text once, however many renders give it.
-func parseTexts(texts []chartText, cache *memo[chartText, []*entry]) ([]*entry, error) {
+func parseTexts(texts []chartText, cache *memo.Map[chartText, []*entry]) ([]*entry, error) {
 	perText, err := each(texts, func(t chartText) ([]*entry, error) {
 		first := t.line
 		t.line = 0
-		entries, err := cache.get(t, t.parse)
+		entries, err := cache.Get(t, t.parse)
 		if m, ok := errors.AsType[*malformed](err); ok {
 			return nil, diag.New(diag.Place{File: t.path}, "this gives text that is %w, at line %d of its output: %s", errMalformed, first+m.line-1, m.cause).
 				WithHint("look there for wrong indentation, or for a value that the template does not quote")

@@ -30,7 +30,7 @@ func (c *chartSource) schema(ch *chart.Chart) (*jsonschema.Schema, error) {
 	if len(bytes.TrimSpace(ch.Schema)) == 0 {
 		return nil, nil
 	}
-	return c.schemas.get(string(ch.Schema), func() (*jsonschema.Schema, error) {
+	return c.schemas.Get(string(ch.Schema), func() (*jsonschema.Schema, error) {
 		doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(ch.Schema))
 		if err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 	release "helm.sh/helm/v4/pkg/release/v1"
 
 	"github.com/stowage-ci/stowage/internal/kinds"
+	"github.com/stowage-ci/stowage/internal/memo"
 )
 
 const sourceComment = "# Source: "
@@ -99,7 +100,7 @@ func splitManifest(manifest string) []chartText {
 
 // ParseManifest returns the objects of a stored manifest, or of a hook's text, in a release's namespace. None has Hook set.
 func ParseManifest(k *kinds.Kinds, namespace, manifest string) ([]Object, error) {
-	entries, err := parseTexts(splitManifest(manifest), &memo[chartText, []*entry]{})
+	entries, err := parseTexts(splitManifest(manifest), &memo.Map[chartText, []*entry]{})
 	if err != nil {
 		return nil, err
 	}
